@@ -1,0 +1,68 @@
+package workspace
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+)
+
+// WriteFile is Write for content that is in memory.
+func WriteFile(path string, data []byte, perm fs.FileMode) error {
+	return Write(path, bytes.NewReader(data), perm)
+}
+
+// Write replaces the file at path in one step: a reader, or a crash, finds
+// the old content or the new. It writes through symlinks and keeps an existing
+// file's mode and owner. A new file gets perm, less the umask.
+func Write(path string, content io.Reader, perm fs.FileMode) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	path = Resolve(path)
+	old, err := os.Stat(path)
+	switch {
+	case err == nil && !old.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", path)
+	case err == nil:
+		perm = 0o600 // until it has the old file's owner
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm))
+	if err != nil {
+		return err
+	}
+	defer f.Cleanup()
+	if _, err := io.Copy(f, content); err != nil {
+		return err
+	}
+	if old != nil {
+		if err := inherit(f.File, old); err != nil {
+			return fmt.Errorf("cannot keep the owner and mode of %s: %w", path, err)
+		}
+	}
+	return f.CloseAtomicallyReplace()
+}
+
+// inherit gives f the owner and mode of old.
+func inherit(f *os.File, old fs.FileInfo) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	have, want := info.Sys().(*syscall.Stat_t), old.Sys().(*syscall.Stat_t)
+	if have.Uid != want.Uid || have.Gid != want.Gid {
+		if err := f.Chown(int(want.Uid), int(want.Gid)); err != nil {
+			return err
+		}
+	}
+	return f.Chmod(old.Mode())
+}
