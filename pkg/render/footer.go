@@ -1,0 +1,73 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"minion/pkg/cells"
+	"minion/pkg/chat"
+)
+
+// footerFiles is how many changed files the footer names.
+const footerFiles = 8
+
+func (t *Text) request(u chat.Usage) {
+	t.usage.Add(u)
+	if t.o.Verbose {
+		t.print(dim, fmt.Sprintf("tokens: %d new, %d cached, %d out, %d reasoning", u.Input, u.CacheRead, u.Output, u.Reasoning))
+	}
+}
+
+// outcome ends a turn with its error, its figures and the files that it changed.
+func (t *Text) outcome(o chat.Outcome) {
+	t.idle()
+	usage := t.usage
+	t.reply, t.usage, t.inTurn = reply{}, chat.Usage{}, false
+	switch {
+	case o.Status == chat.StatusInterrupted:
+		t.print(yellow, "interrupted")
+	case o.Status != chat.StatusOK:
+		t.print(red, "error: "+cmp.Or(o.Error, string(o.Status)))
+	}
+	if t.o.Quiet {
+		return
+	}
+	if usage.Context > 0 {
+		t.out.line(t.figures(usage, o.Window))
+	}
+	if n := len(o.Files); n > 0 {
+		names := strings.Join(o.Files[:min(n, footerFiles)], ", ")
+		if n > footerFiles {
+			names += fmt.Sprintf(" and %d more", n-footerFiles)
+		}
+		t.out.line(t.paint(dim, "changed ") + cells.Line(names, 1000))
+	}
+}
+
+func (t *Text) figures(u chat.Usage, window int) string {
+	var facts string
+	if tokens := u.Output + u.Reasoning; tokens > 1 && u.Generating > 0 {
+		rate := float64(tokens) / u.Generating.Seconds()
+		if facts = Count(int(rate + 0.5)); rate < 10 {
+			facts = fmt.Sprintf("%.1f", rate)
+		}
+		facts += " tok/s" + dot
+	}
+	if u.FirstToken > 0 {
+		facts += fmt.Sprintf("first token %.1fs", u.FirstToken.Seconds()) + dot
+	}
+	if u.Prompt() > 0 {
+		facts += fmt.Sprintf("cache %d%%", 100*u.CacheRead/u.Prompt()) + dot
+	}
+	if window <= 0 {
+		return t.paint(dim, facts+"context "+Count(u.Context))
+	}
+	style := green
+	if percent := 100 * u.Context / window; percent >= 80 {
+		style = red
+	} else if percent >= 50 {
+		style = yellow
+	}
+	return t.paint(dim, facts+"context ") + t.paint(style, Count(u.Context)+"/"+Count(window))
+}
