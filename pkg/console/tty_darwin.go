@@ -1,0 +1,9 @@
+package console
+
+import "golang.org/x/sys/unix"
+
+const (
+	getTermios  = unix.TIOCGETA
+	setTermios  = unix.TIOCSETA
+	drainOutput = unix.TIOCDRAIN
+)
