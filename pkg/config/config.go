@@ -13,7 +13,7 @@ type Config struct {
 	File        string // config.toml, which need not exist
 	EnvFile     string // likewise
 
-	Source  string   // the name of the start source; "" for the first of the user's own
+	Source  string   // the name of the source to start on, before --url
 	Sources []Source // the user's own in order, then the ready ones whose key is set
 	Detect  []string // the URLs to try when no source is set
 
@@ -53,6 +53,12 @@ type Config struct {
 	TrafficLog    string
 
 	Warnings []string // what Load passed over, for the user to see
+
+	vars     variables
+	start    Source // what Select("") returns
+	startErr error
+	secrets  []namedValue // keys and headers
+	named    []string     // the variables that hold them
 }
 
 // A Source is a server and the terms on which to use it.
@@ -66,6 +72,8 @@ type Source struct {
 	Body      map[string]any
 	Headers   map[string]string
 	Hosted    bool // one of the ready, paid services
+
+	unset string // a variable that APIKey or Headers names and that is not set
 }
 
 // Permissions holds the user's rules, each the leading words of a command.
@@ -113,4 +121,5 @@ type MCPServer struct {
 	URL     string
 	Headers map[string]string // sent to URL
 	Timeout time.Duration     // for one call
+	Unset   string            // a variable that Env or Headers names and that is not set
 }

@@ -1,0 +1,293 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"minion/pkg/spell"
+)
+
+// Local is the name of the source that the plain keys describe, and that is
+// detected when nothing is set.
+const Local = "local"
+
+// Unnamed is the name of a source that is only a URL.
+const Unnamed = "url"
+
+// A hostedSource is a service for which a key is all the settings needed.
+type hostedSource struct{ name, variable, url, model string }
+
+var hostedSources = []hostedSource{
+	{"together", "TOGETHER_API_KEY", "https://api.together.xyz/v1", "zai-org/GLM-5.2"},
+	{"gemini", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-flash-latest"},
+	{"openai", "OPENAI_API_KEY", "https://api.openai.com/v1", "gpt-5-mini"},
+	{"openrouter", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1", "openrouter/auto"},
+}
+
+func hosted(name string) (hostedSource, bool) {
+	i := slices.IndexFunc(hostedSources, func(h hostedSource) bool { return sameName(h.name, name) })
+	if i < 0 {
+		return hostedSource{}, false
+	}
+	return hostedSources[i], true
+}
+
+// Select returns the named source. For "" it returns the one to start on, with
+// the flags applied. A Source with no BaseURL is to be detected.
+func (c *Config) Select(name string) (Source, error) {
+	if name == "" {
+		return c.start, c.startErr
+	}
+	if s := c.find(name); s != nil {
+		return *s, nil
+	}
+	if h, ok := hosted(name); ok {
+		return Source{}, fmt.Errorf("the source %s needs a key; set %s", h.name, h.variable)
+	}
+	if strings.Contains(name, "://") {
+		return Source{}, fmt.Errorf("a source is chosen by its name (%s); give a URL with --url", strings.Join(c.SourceNames(), ", "))
+	}
+	names := c.SourceNames()
+	for _, h := range hostedSources {
+		names = append(names, h.name)
+	}
+	hint := cmp.Or(spell.Hint(name, names), "; the sources are "+strings.Join(c.SourceNames(), ", "))
+	return Source{}, fmt.Errorf("there is no source %q%s", name, hint)
+}
+
+// SourceNames returns the names of c.Sources.
+func (c *Config) SourceNames() []string {
+	names := make([]string, len(c.Sources))
+	for i, s := range c.Sources {
+		names[i] = s.Name
+	}
+	return names
+}
+
+func (c *Config) find(name string) *Source {
+	if i := slices.IndexFunc(c.Sources, func(s Source) bool { return sameName(s.Name, name) }); i >= 0 {
+		return &c.Sources[i]
+	}
+	return nil
+}
+
+// sameName compares names as their variables would.
+func sameName(a, b string) bool { return variablePart(a) == variablePart(b) }
+
+func variablePart(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || r == '.' {
+			return '_'
+		}
+		return r
+	}, strings.ToUpper(name))
+}
+
+// At returns s with another URL. If that is another server, nothing of s goes
+// along, least of all its key. A source that had no URL is bound to no server.
+func (s Source) At(baseURL string) Source {
+	if s.BaseURL != "" && server(s.BaseURL) != server(baseURL) {
+		s = Source{Name: Unnamed, ToolCalls: "auto"}
+	}
+	s.BaseURL, s.Hosted = baseURL, isHosted(baseURL)
+	return s
+}
+
+// server returns the scheme, host and port of a base URL.
+func server(baseURL string) string {
+	if !strings.Contains(baseURL, "://") {
+		baseURL = "http://" + baseURL
+	}
+	u, err := url.Parse(baseURL)
+	if err != nil {
+		return baseURL
+	}
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port
+}
+
+func isHosted(baseURL string) bool {
+	at := server(baseURL)
+	return slices.ContainsFunc(hostedSources, func(h hostedSource) bool { return server(h.url) == at })
+}
+
+// overlay copies the fields that are set in from.
+func (s *Source) overlay(from Source) {
+	s.APIKey, s.Model = cmp.Or(from.APIKey, s.APIKey), cmp.Or(from.Model, s.Model)
+	s.Context, s.ToolCalls = cmp.Or(from.Context, s.Context), cmp.Or(from.ToolCalls, s.ToolCalls)
+}
+
+// source reads a [sources.NAME] table.
+func (d document) source(name string, table section) error {
+	if name == "" || d.find(name) != nil || sameName(name, Unnamed) {
+		return d.errorf(table.path, "needs another name")
+	}
+	s := Source{Name: name}
+	err := d.decode(table, "", s.fileSettings())
+	d.Sources = append(d.Sources, s)
+	return err
+}
+
+func (s *Source) fileSettings() []setting {
+	return append(s.settings(), setting{key: "body", field: &s.Body}, setting{key: "headers", field: &s.Headers})
+}
+
+// gatherSources adds to those of config.toml the sources that variables and
+// plain keys describe, and then the ready ones.
+func (l *loader) gatherSources() error {
+	byVariables, err := l.variableSources()
+	if err != nil {
+		return err
+	}
+	if byVariables {
+		// The Python minion ignored these beside named sources, so env files hold stale ones.
+		if l.origin["base_url"] == fromProcess && l.local.BaseURL != "" {
+			l.warn("MINION_BASE_URL is ignored, since variables define named sources; use --url")
+		}
+		l.local.BaseURL, l.local.APIKey, l.local.Model = "", "", ""
+	}
+	l.addLocal()
+	l.chooseDefault()
+	for _, h := range hostedSources {
+		l.addSecret(h.variable, l.vars.get(h.variable))
+		if l.vars.get(h.variable) != "" && l.find(h.name) == nil {
+			l.Sources = append(l.Sources, Source{Name: h.name})
+		}
+	}
+	for i := range l.Sources {
+		if err := l.complete(&l.Sources[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// variableSources applies the variables MINION_SOURCE_<NAME>_<KEY>, and
+// reports whether any gave a URL. The sources that they add come first.
+func (l *loader) variableSources() (found bool, err error) {
+	listed, _ := list(l.vars.get("MINION_SOURCES")) // a text is always a list
+	names := listed
+	for _, variable := range l.vars.names("MINION_SOURCE_") {
+		name, ok := strings.CutSuffix(variable[len("MINION_SOURCE_"):], "_BASE_URL")
+		if listed != nil {
+			l.known = append(l.known, variable) // left out of the list on purpose
+		} else if ok && name != "" && l.vars.get(variable) != "" {
+			names = append(names, strings.ToLower(name))
+		}
+	}
+	var sources []Source
+	for _, name := range slices.Concat(names, l.SourceNames()) {
+		if slices.ContainsFunc(sources, func(s Source) bool { return sameName(s.Name, name) }) {
+			continue
+		}
+		s := cmp.Or(l.find(name), &Source{Name: name})
+		hasURL, err := l.applySourceVariables(s)
+		if err != nil {
+			return false, err
+		}
+		if h, ok := hosted(name); hasURL || l.find(name) != nil || ok && l.vars.get(h.variable) != "" {
+			sources, found = append(sources, *s), found || hasURL
+		} else {
+			l.warn("MINION_SOURCES names %s, but MINION_SOURCE_%s_BASE_URL is not set", name, variablePart(name))
+		}
+	}
+	l.Sources = sources
+	return found, nil
+}
+
+func (l *loader) applySourceVariables(s *Source) (hasURL bool, err error) {
+	var given Source
+	for _, setting := range given.settings() {
+		key := "_" + strings.ToUpper(setting.key)
+		if _, err := l.applyVariable(setting, "MINION_SOURCE_"+variablePart(s.Name)+key, "MINION_SOURCE_"+strings.ToUpper(s.Name)+key); err != nil {
+			return false, err
+		}
+	}
+	s.overlay(given)
+	s.BaseURL = cmp.Or(given.BaseURL, s.BaseURL)
+	return given.BaseURL != "", nil
+}
+
+// addLocal makes the source that the plain keys describe. There is one if they
+// give a URL, or if no other source has one.
+func (l *loader) addLocal() {
+	s := l.find(Local)
+	if s == nil {
+		if l.local.BaseURL == "" && slices.ContainsFunc(l.Sources, func(s Source) bool { return s.BaseURL != "" }) {
+			return
+		}
+		l.Sources = slices.Insert(l.Sources, 0, Source{Name: Local})
+		s = &l.Sources[0]
+	}
+	if l.local.BaseURL != "" {
+		*s = s.At(l.local.BaseURL)
+		s.Name = Local
+	}
+	s.APIKey = cmp.Or(l.local.APIKey, s.APIKey)
+}
+
+// chooseDefault names the source to start on when no flag does. It is a hosted
+// one only if the user named it, or gave its URL and no other.
+func (l *loader) chooseDefault() {
+	if l.local.BaseURL != "" && (l.Source == "" || l.origin["base_url"] > l.origin["source"]) {
+		l.Source = Local
+	}
+	if l.Source != "" {
+		return
+	}
+	listed := l.vars.get("MINION_SOURCES") != ""
+	i := slices.IndexFunc(l.Sources, func(s Source) bool {
+		return s.BaseURL != "" && (listed || !isHosted(s.BaseURL)) || sameName(s.Name, Local)
+	})
+	if i < 0 {
+		i = slices.IndexFunc(l.Sources, func(s Source) bool { return s.BaseURL != "" })
+	}
+	l.Source = l.Sources[i].Name
+}
+
+// complete fills in what s leaves to a default or to a variable.
+func (l *loader) complete(s *Source) error {
+	// A plain model or context is for the plain URL, or without one for the default source.
+	target := l.Source
+	if l.local.BaseURL != "" {
+		target = Local
+	}
+	if sameName(s.Name, target) {
+		s.overlay(Source{Model: l.local.Model, Context: l.local.Context, ToolCalls: l.local.ToolCalls})
+	}
+	if h, ok := hosted(s.Name); ok && (s.BaseURL == "" || server(s.BaseURL) == server(h.url)) {
+		s.BaseURL, s.Model = cmp.Or(s.BaseURL, h.url), cmp.Or(s.Model, h.model)
+		s.APIKey = cmp.Or(s.APIKey, l.vars.get(h.variable), "$"+h.variable)
+	}
+	if s.BaseURL == "" && !sameName(s.Name, Local) {
+		return fmt.Errorf("%s: sources.%s needs a base_url", l.File, s.Name)
+	}
+	s.Hosted, s.ToolCalls = isHosted(s.BaseURL), cmp.Or(s.ToolCalls, "auto")
+	s.APIKey, s.unset = l.expand(s.APIKey)
+	s.unset = cmp.Or(s.unset, l.expandAll(s.Headers))
+	l.addSecret("key", s.APIKey)
+	if u, err := url.Parse(s.BaseURL); err == nil {
+		password, _ := u.User.Password()
+		l.addSecret("password", password)
+	}
+	return nil
+}
+
+// chooseStart applies what the flags say of the server. A wrong name is left
+// for Select to report, so that it stops only what needs a source.
+func (l *loader) chooseStart(flags Source) {
+	if l.start, l.startErr = l.Select(l.Source); l.startErr != nil {
+		return
+	}
+	l.Source = l.start.Name
+	if flags.BaseURL != "" {
+		l.start = l.start.At(flags.BaseURL)
+	}
+	l.start.overlay(flags)
+	if l.start.unset != "" {
+		l.warn("the source %s names $%s, which is not set", l.start.Name, l.start.unset)
+	}
+}
