@@ -1,0 +1,328 @@
+package session
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"minion/pkg/chat"
+	"minion/pkg/workspace"
+)
+
+// version is that of the format of ID.json. The Python minion's has none.
+const version = 1
+
+// maxFileSize bounds ID.json, and one line of ID.jsonl.
+const maxFileSize = 256 << 20
+
+// A summary is the first line of ID.json: all that a listing needs.
+type summary struct {
+	Version     int     `json:"version"`
+	ID          string  `json:"id"`
+	Title       string  `json:"title"`
+	Description string  `json:"description,omitempty"`
+	DescTurns   int     `json:"desc_turns,omitempty"`
+	Preview     string  `json:"preview"`
+	Count       int     `json:"message_count"`
+	Source      string  `json:"source"`
+	URL         string  `json:"base_url,omitempty"`
+	Model       string  `json:"model"`
+	Dir         string  `json:"cwd"`
+	Created     float64 `json:"created_at"`
+	Updated     float64 `json:"updated_at"`
+	Started     float64 `json:"started_at"`
+	Requests    int     `json:"api_calls"`
+	chat.Usage
+}
+
+// A state is the second line.
+type state struct {
+	Tools   []chat.Spec     `json:"tools"`
+	Changed []string        `json:"files_changed,omitempty"`
+	Notes   []string        `json:"notes,omitempty"`
+	Quirks  json.RawMessage `json:"quirks,omitempty"`
+}
+
+// A file is the whole of ID.json, as it is read.
+type file struct {
+	summary
+	state
+	Messages []storedMessage `json:"messages"`
+}
+
+// A storedMessage takes the forms that a message has in other programs' files.
+type storedMessage struct {
+	chat.Message
+	Content any          `json:"content"` // a text, null or a list of parts
+	Calls   []storedCall `json:"tool_calls"`
+}
+
+// A storedCall is a chat.Call spelt out, so that a strict decoder sees its keys.
+type storedCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name string `json:"name"`
+		Args any    `json:"arguments"` // JSON in a text, or an object
+	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content"`
+}
+
+type object = map[string]json.RawMessage
+
+// The text between a summary and the rest, and at the end of a whole file.
+const (
+	lineBreak = ",\n"
+	ending    = "\n]}\n"
+)
+
+func (s *Session) summary() summary {
+	count := 0
+	for _, m := range s.Messages {
+		if m.Role != chat.RoleSystem {
+			count++
+		}
+	}
+	return summary{
+		Version: version, ID: s.ID, Title: s.Title, Description: s.Description, DescTurns: s.DescTurns,
+		Preview: clip(firstPrompt(s.Messages), maxPreview), Count: count,
+		Source: s.Source, URL: s.URL, Model: s.Model, Dir: s.Dir,
+		Created: seconds(s.Created), Updated: seconds(s.Updated), Started: s.started,
+		Requests: s.Usage.Requests, Usage: s.Usage,
+	}
+}
+
+// encode returns one JSON object: the summary, the state, any unknown keys and
+// then the messages, each on a line.
+func (s *Session) encode() ([]byte, error) {
+	var buf bytes.Buffer
+	buf.WriteByte('{')
+	for _, part := range []any{s.summary(), state{s.Tools, s.Changed, s.Notes, s.Quirks}, s.extra} {
+		data, err := chat.Marshal(part)
+		if err != nil {
+			return nil, err
+		}
+		if data[0] == '{' && len(data) > len("{}") {
+			buf.Write(data[1 : len(data)-1])
+			buf.WriteString(lineBreak)
+		}
+	}
+	buf.WriteString(`"messages":[`)
+	separator := "\n"
+	for _, m := range s.Messages {
+		data, err := encodeMessage(m)
+		if err != nil {
+			return nil, err
+		}
+		buf.WriteString(separator)
+		buf.Write(data)
+		separator = lineBreak
+	}
+	buf.WriteString(ending)
+	if buf.Len() > maxFileSize {
+		return nil, fmt.Errorf("it is past the limit of %d MiB; compact it", maxFileSize>>20)
+	}
+	return buf.Bytes(), nil
+}
+
+// encodeMessage puts back m's unknown keys. Content or calls that were stored
+// in a richer form keep it, for as long as m says the same.
+func encodeMessage(m chat.Message) ([]byte, error) {
+	data, err := chat.Marshal(m)
+	if err != nil || len(m.Extra) == 0 {
+		return data, err
+	}
+	var stored storedMessage
+	fields := maps.Clone(m.Extra)
+	extra, err := chat.Marshal(m.Extra)
+	if err := errors.Join(err, json.Unmarshal(extra, &stored), json.Unmarshal(data, &fields)); err != nil {
+		return nil, err
+	}
+	was := stored.message()
+	if raw, ok := m.Extra["content"]; ok && was.Text == m.Text {
+		fields["content"] = raw
+	}
+	if raw, ok := m.Extra["tool_calls"]; ok && slices.EqualFunc(was.Calls, m.Calls, sameCall) {
+		fields["tool_calls"] = raw
+	} else if len(m.Calls) == 0 {
+		delete(fields, "tool_calls")
+	}
+	return chat.Marshal(fields)
+}
+
+func sameCall(a, b chat.Call) bool { return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args }
+
+func (s storedMessage) message() chat.Message {
+	m := s.Message
+	m.Text = textOf(s.Content)
+	for _, c := range s.Calls {
+		args, ok := c.Function.Args.(string)
+		if !ok && c.Function.Args != nil {
+			data, _ := chat.Marshal(c.Function.Args) // it was decoded from JSON
+			args = string(data)
+		}
+		m.Calls = append(m.Calls, chat.Call{ID: c.ID, Name: c.Function.Name, Args: cmp.Or(args, "{}"), Extra: c.Extra})
+	}
+	return m
+}
+
+// textOf returns the text of a message's content.
+func textOf(content any) string {
+	switch c := content.(type) {
+	case string:
+		return c
+	case map[string]any:
+		return textOf(c["text"])
+	case []any:
+		var texts []string
+		for _, part := range c {
+			if text := textOf(part); text != "" {
+				texts = append(texts, text)
+			}
+		}
+		return strings.Join(texts, "\n")
+	}
+	return ""
+}
+
+// Read returns a stored session to look at. It takes no lock, so the session
+// may be open elsewhere, and what it returns cannot be saved.
+func (s Store) Read(id string) (*Session, error) {
+	if err := checkID(id); err != nil {
+		return nil, err
+	}
+	name := s.contextFile(id)
+	info, err := os.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, notFound(id)
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular() || info.Size() > maxFileSize:
+		return nil, damaged(name, fmt.Errorf("it is not a file of at most %d MiB", maxFileSize>>20))
+	}
+	text, err := workspace.ReadTextFile(name, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	f, extra, err := decode(text)
+	if f.Version > version {
+		return nil, fmt.Errorf("%s was written by a newer minion; upgrade to open it", name)
+	}
+	if err != nil {
+		return nil, damaged(name, err)
+	}
+	sess := f.session(info.ModTime())
+	sess.ID, sess.store, sess.extra = id, s, extra
+	return sess, nil
+}
+
+func damaged(name string, cause error) error {
+	return fmt.Errorf("%s %w (%w); it has been left as it is, to mend or delete", name, ErrDamaged, cause)
+}
+
+func (f *file) session(modified time.Time) *Session {
+	s := &Session{
+		Title: f.Title, Description: f.Description, DescTurns: f.DescTurns,
+		Source: f.Source, URL: f.URL, Model: f.Model, Dir: f.Dir,
+		Created: instant(f.Created, modified), Updated: instant(f.Updated, modified),
+		Tools: f.Tools, Usage: f.Usage, Changed: f.Changed, Notes: f.Notes, Quirks: f.Quirks,
+		onDisk: true, closed: true,
+	}
+	s.started, s.Usage.Requests = cmp.Or(f.Started, seconds(s.Created)), f.Requests
+	s.Messages = make([]chat.Message, len(f.Messages))
+	for i, m := range f.Messages {
+		s.Messages[i] = m.message()
+	}
+	return s
+}
+
+// decode reads ID.json, and returns its unknown keys too. Looking for those
+// takes as long again, so it is done only if a strict reading fails.
+func decode(text string) (f file, extra object, err error) {
+	dec := json.NewDecoder(strings.NewReader(text))
+	dec.DisallowUnknownFields()
+	dec.UseNumber()
+	err = dec.Decode(&f)
+	if _, end := dec.Token(); err != nil || end != io.EOF || slices.ContainsFunc(f.Messages, storedMessage.hasParts) {
+		f = file{}
+		extra, err = f.decodeLoosely([]byte(text))
+	}
+	if se, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d: %w", 1+strings.Count(text[:min(int(se.Offset), len(text))], "\n"), err)
+	}
+	if err == nil && f.Messages == nil {
+		err = errors.New("it has no list of messages")
+	}
+	if err == nil && slices.ContainsFunc(f.Messages, func(m storedMessage) bool { return m.Role == "" }) {
+		err = errors.New("a message has no role")
+	}
+	return f, extra, err
+}
+
+func (s storedMessage) hasParts() bool {
+	_, isText := s.Content.(string)
+	return !isText && s.Content != nil
+}
+
+func (f *file) decodeLoosely(data []byte) (extra object, err error) {
+	if err := json.Unmarshal(data, f); err != nil {
+		if te, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(te.Field[strings.LastIndexByte(te.Field, '.')+1:], "a session"), te.Value)
+		}
+		return nil, err
+	}
+	var messages []object
+	if err := json.Unmarshal(data, &extra); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(extra["messages"], &messages); err != nil || len(messages) != len(f.Messages) {
+		return nil, errors.New("it has no list of messages")
+	}
+	known := keysOf[chat.Message]()
+	for i, fields := range messages {
+		m := &f.Messages[i]
+		maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool {
+			richer := key == "content" && m.hasParts() || key == "tool_calls" && len(m.Calls) > 0
+			return known[key] && !richer
+		})
+		if len(fields) > 0 {
+			m.Extra = fields
+		}
+	}
+	known = keysOf[file]()
+	maps.DeleteFunc(extra, func(key string, _ json.RawMessage) bool { return known[key] })
+	return extra, nil
+}
+
+// keysOf returns the JSON keys of a struct.
+func keysOf[T any]() map[string]bool {
+	keys := map[string]bool{}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			keys[key] = true
+		}
+	}
+	return keys
+}
+
+// seconds returns t as the file has it: seconds since 1970, with a fraction.
+func seconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
+
+// instant is the inverse of seconds. For a time that is missing or absurd it returns otherwise.
+func instant(seconds float64, otherwise time.Time) time.Time {
+	if seconds <= 0 || seconds > 1e11 {
+		return otherwise
+	}
+	return time.UnixMicro(int64(seconds*1e6 + 0.5))
+}

@@ -1,0 +1,308 @@
+package session
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"minion/pkg/chat"
+	"minion/pkg/workspace"
+)
+
+// The lengths of what is made from the first prompt, in characters.
+const (
+	maxTitle   = 60
+	maxPreview = 120
+)
+
+// DefaultLimit is the size of a page when none is given.
+const DefaultLimit = 10
+
+// An Entry describes a session in a listing.
+type Entry struct {
+	Number      int       `json:"number"` // 1 for the newest of all, whatever the query; Find takes it
+	ID          string    `json:"id"`
+	Title       string    `json:"title"`
+	Description string    `json:"description"`
+	Preview     string    `json:"preview"`  // the start of the first prompt
+	Messages    int       `json:"messages"` // without the system message
+	Source      string    `json:"source"`
+	Model       string    `json:"model"`
+	Dir         string    `json:"cwd"`
+	Updated     time.Time `json:"updated_at"`
+	Error       string    `json:"error,omitempty"` // why the file cannot be read; it names the file
+}
+
+// List returns one page, counted from 1, of the sessions that hold query in
+// any case: in the id, the title, the description or the transcript. The newest
+// comes first. It reads no more files than it needs.
+func (s Store) List(query string, page, limit int) (entries []Entry, more bool, err error) {
+	stored, err := s.scan()
+	if limit < 1 {
+		limit = DefaultLimit
+	}
+	query = strings.ToLower(strings.TrimSpace(query))
+	found := 0
+	for i, f := range stored {
+		if query != "" && !s.holds(f, query) {
+			continue
+		}
+		switch at := 1 + found/limit; {
+		case at > max(page, 1):
+			return entries, true, nil
+		case at == max(page, 1):
+			e := s.entry(f)
+			e.Number = i + 1
+			entries = append(entries, e)
+		}
+		found++
+	}
+	return entries, false, err
+}
+
+// A stamp is what the folder alone tells of a session.
+type stamp struct {
+	id       string
+	modified int64 // in nanoseconds
+}
+
+// scan returns every session, the newest first.
+func (s Store) scan() ([]stamp, error) {
+	dir, err := os.Open(s.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil {
+		return nil, err
+	}
+	stamps, fd := make([]stamp, 0, len(names)), int(dir.Fd())
+	for _, name := range names {
+		// Fstatat spares the kernel the folder's path, for each of thousands of files.
+		var st unix.Stat_t
+		id, ok := strings.CutSuffix(name, ".json")
+		if ok && checkID(id) == nil && unix.Fstatat(fd, name, &st, 0) == nil && st.Mode&unix.S_IFMT == unix.S_IFREG {
+			stamps = append(stamps, stamp{id, st.Mtim.Nano()})
+		}
+	}
+	slices.SortFunc(stamps, func(a, b stamp) int {
+		if a.modified == b.modified {
+			return cmp.Compare(b.id, a.id)
+		}
+		return cmp.Compare(b.modified, a.modified)
+	})
+	return stamps, nil
+}
+
+func (s Store) entry(f stamp) Entry {
+	e := Entry{ID: f.id, Updated: time.Unix(0, f.modified)}
+	sum, ok := readSummary(s.contextFile(f.id))
+	if !ok {
+		sess, err := s.Read(f.id)
+		if err != nil {
+			e.Error = err.Error()
+			return e
+		}
+		sum = sess.summary()
+	}
+	e.Title, e.Description, e.Preview = cmp.Or(sum.Title, clip(sum.Preview, maxTitle)), sum.Description, sum.Preview
+	e.Messages, e.Source, e.Model, e.Dir = sum.Count, sum.Source, sum.Model, sum.Dir
+	e.Updated = instant(sum.Updated, e.Updated)
+	return e
+}
+
+// readSummary reads the first line alone, of a file that begins and ends as
+// Save writes it.
+func readSummary(name string) (sum summary, ok bool) {
+	f, err := os.Open(name)
+	if err != nil {
+		return sum, false
+	}
+	defer f.Close()
+	line, err := bufio.NewReader(f).ReadSlice('\n')
+	line, ok = bytes.CutSuffix(line, []byte(lineBreak))
+	if err != nil || !ok || json.Unmarshal(append(line, '}'), &sum) != nil || sum.Version != version {
+		return sum, false
+	}
+	end := make([]byte, len(ending))
+	if _, err = f.Seek(-int64(len(end)), io.SeekEnd); err == nil {
+		_, err = f.Read(end)
+	}
+	return sum, err == nil && string(end) == ending
+}
+
+// holds reports whether a session holds query, which is in lower case.
+func (s Store) holds(f stamp, query string) (found bool) {
+	has := func(text string) bool { return strings.Contains(strings.ToLower(text), query) }
+	if e := s.entry(f); has(e.ID) || has(e.Title) || has(e.Description) || has(e.Preview) {
+		return true
+	}
+	quoted := chat.Quote(query)
+	stored := []byte(quoted[1 : len(quoted)-1])
+	inLine := func(line []byte) bool { return bytes.Contains(bytes.ToLower(line), stored) }
+	// A transcript that cannot be read does not match.
+	_ = s.eachEvent(f.id, inLine, func(e chat.Event) bool {
+		found = slices.ContainsFunc(textsOf(e), has)
+		return !found
+	})
+	return found
+}
+
+// textsOf returns what was said in an event, without the names of its fields.
+func textsOf(e chat.Event) []string {
+	switch e := e.(type) {
+	case chat.User:
+		return []string{e.Text}
+	case chat.Assistant:
+		return []string{e.Text}
+	case chat.Reasoning:
+		return []string{e.Text}
+	case chat.ToolResult:
+		return []string{e.Output}
+	case chat.ToolCall:
+		var args map[string]any
+		_ = json.Unmarshal(e.Args, &args) // what is not an object has no values to search
+		var texts []string
+		for _, value := range args {
+			texts = append(texts, fmt.Sprint(value))
+		}
+		return texts
+	}
+	return nil
+}
+
+// Find returns the id of the session that target names: by id, by number in
+// the listing, by the start of its id, by the part after the last dash, or by
+// title. "" names the newest.
+func (s Store) Find(target string) (string, error) {
+	if checkID(target) == nil {
+		if _, err := os.Stat(s.contextFile(target)); err == nil {
+			return target, nil
+		}
+	}
+	stored, err := s.scan()
+	if err != nil {
+		return "", err
+	}
+	if len(stored) == 0 {
+		return "", fmt.Errorf("%w has been saved yet", ErrNotFound)
+	}
+	if target == "" {
+		return stored[0].id, nil
+	}
+	bare := strings.Trim(target, ` []"'`)
+	n, err := strconv.Atoi(bare)
+	if err == nil && n >= 1 && n <= len(stored) && bare == strconv.Itoa(n) {
+		return stored[n-1].id, nil
+	}
+	// A number just past the listing must not pass for the start of a year.
+	canBePrefix := bare != "" && (err != nil || len(bare) > len("2006"))
+	return pick(target, stored,
+		func(f stamp) bool { return f.id == strings.TrimSuffix(bare, ".json") },
+		func(f stamp) bool { return canBePrefix && strings.HasPrefix(f.id, bare) },
+		func(f stamp) bool { return bare != "" && f.id[strings.LastIndexByte(f.id, '-')+1:] == bare },
+		func(f stamp) bool {
+			title := s.entry(f).Title
+			return title != "" && (strings.EqualFold(title, target) || strings.EqualFold(title, bare))
+		})
+}
+
+// pick returns the one session that passes the first test that any passes.
+func pick(target string, stored []stamp, tests ...func(stamp) bool) (string, error) {
+	const shown = 3
+	for _, test := range tests {
+		var ids []string
+		for _, f := range stored {
+			if len(ids) <= shown && test(f) {
+				ids = append(ids, f.id)
+			}
+		}
+		if len(ids) > shown {
+			ids[shown] = "and more"
+		}
+		if len(ids) == 1 {
+			return ids[0], nil
+		} else if len(ids) > 1 {
+			return "", fmt.Errorf("%.80q matches several sessions (%s); give one's id", target, strings.Join(ids, ", "))
+		}
+	}
+	return "", notFound(target)
+}
+
+// Latest returns the id of the newest session of the project at root, even if
+// it is damaged: to go on with an older one unasked would be worse.
+func (s Store) Latest(root string) (string, error) {
+	stored, err := s.scan()
+	if err != nil {
+		return "", err
+	}
+	for _, f := range stored {
+		e := s.entry(f)
+		if e.Error != "" {
+			_ = s.eachEvent(f.id, nil, func(event chat.Event) bool {
+				start, _ := event.(chat.Start)
+				e.Dir = start.Dir
+				return false
+			})
+		}
+		if inProject(root, e.Dir) {
+			return f.id, nil
+		}
+	}
+	return "", fmt.Errorf("%w has been saved in %s", ErrNotFound, root)
+}
+
+// inProject reports whether dir belongs to the project at root, and not to
+// another that lies inside it.
+func inProject(root, dir string) bool {
+	if !workspace.Within(root, dir) || dir == root {
+		return dir == root
+	}
+	w, err := workspace.Open(dir)
+	return err == nil && w.Root == root
+}
+
+func firstPrompt(messages []chat.Message) string {
+	for _, m := range messages {
+		if m.Role == chat.RoleUser && !m.Note {
+			return m.Text
+		}
+	}
+	return ""
+}
+
+// clip returns text as one printable line of at most limit characters.
+func clip(text string, limit int) string {
+	var line []rune
+	for word := range strings.FieldsSeq(text) {
+		for _, r := range word {
+			if len(line) > limit {
+				return string(line[:limit-1]) + "…"
+			}
+			if unicode.IsPrint(r) {
+				line = append(line, r)
+			}
+		}
+		line = append(line, ' ')
+	}
+	if len(line) > limit+1 {
+		return string(line[:limit-1]) + "…"
+	}
+	return strings.TrimSpace(string(line))
+}
