@@ -1,0 +1,45 @@
+// Package sandbox confines a command with Linux's Landlock. It needs no root
+// and no namespaces: the program runs itself again, and that process takes on
+// the rules and becomes the command.
+//
+// Landlock governs opening, creating, removing and renaming files, TCP, and
+// signals. It does not govern a file's mode, times or extended attributes, and
+// on most kernels neither UDP nor sockets in the file system. Other systems
+// have no sandbox.
+package sandbox
+
+import (
+	"fmt"
+	"os"
+)
+
+// A Policy says what a command may do. It may read whatever is not Hidden.
+// Paths are absolute, with symlinks resolved; those that do not exist are
+// passed over.
+//
+// Landlock can only allow, and a right on a folder holds for all that is in
+// it. So a path is hidden by allowing its siblings, which has two effects.
+// The names in a hidden folder can still be listed. And in a Writable folder
+// that lies above a hidden path, files can be made and written, the hidden
+// ones too, but not removed or renamed, and a new one can be read only by the
+// next command.
+type Policy struct {
+	Hidden   []string
+	Readable []string // even if it lies in a hidden folder
+	Writable []string // likewise
+	Network  bool
+}
+
+// reexecName is the name under which the program runs itself.
+const reexecName = "minion-sandbox"
+
+// Main must come first in main, and in the TestMain of tests that confine
+// commands. In a process that Policy.Start made, it does not return.
+func Main() {
+	if len(os.Args) < 3 || os.Args[0] != reexecName {
+		return
+	}
+	err := enter(os.Args[1], os.Args[2:])
+	fmt.Fprintln(os.Stderr, "minion: cannot start the sandbox:", err)
+	os.Exit(126)
+}

@@ -1,0 +1,161 @@
+package shell
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"minion/pkg/chat"
+	"minion/pkg/sandbox"
+	"minion/pkg/secret"
+	"minion/pkg/workspace"
+)
+
+var (
+	sinks = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty"}
+	// devices are what tests use: pseudo-terminals and GPUs.
+	devices = []string{"/dev/ptmx", "/dev/pts", "/dev/dri", "/dev/kfd", "/dev/dxg"}
+)
+
+// policy returns the sandbox for a low or medium command.
+func (r *Runner) policy(risk chat.Risk) sandbox.Policy {
+	w := r.o.Workspace
+	p := sandbox.Policy{
+		Hidden:   r.hidden(),
+		Readable: append([]string{w.Root, w.Path(r.o.Scratch)}, r.gitDirs()...),
+		Writable: append([]string{w.Path(r.tempDir())}, sinks...),
+	}
+	if risk == chat.Low {
+		return p
+	}
+	p.Network = r.o.Network
+	gpus, _ := filepath.Glob("/dev/nvidia*") // the pattern is well formed
+	p.Writable = slices.Concat(p.Writable, []string{w.Root}, r.gitDirs(), devices, gpus)
+	for _, path := range r.o.Writable {
+		p.Writable = append(p.Writable, w.Path(path))
+	}
+	shared := []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"}
+	for _, c := range r.caches() {
+		if c.needed {
+			_ = os.MkdirAll(c.path, 0o700) // on failure, the tool will say so in its own words
+		}
+		shared = append(shared, c.path)
+	}
+	// A right on a folder holds for all that is in it, so one that holds the home folder gets none.
+	guarded := append([]string{w.Home}, p.Hidden...)
+	for _, dir := range shared {
+		dir = w.Path(dir)
+		if !slices.ContainsFunc(guarded, func(path string) bool { return workspace.Within(dir, path) }) {
+			p.Writable = append(p.Writable, dir)
+		}
+	}
+	return p
+}
+
+// hidden returns the real paths of the credentials that exist.
+func (r *Runner) hidden() []string {
+	w := r.o.Workspace
+	paths := slices.Clone(r.o.Private)
+	for _, name := range secret.HomePaths {
+		paths = append(paths, w.Home+"/"+name)
+	}
+	var found []string
+	for _, path := range paths {
+		path = workspace.ExpandHome(path, w.Home)
+		// A folder named .env is a Python environment.
+		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeDevice == 0 && (!info.IsDir() || filepath.Base(path) != ".env") {
+			found = append(found, w.Path(path))
+		}
+	}
+	return found
+}
+
+// gitDirs returns the folders where git keeps the repository of a linked
+// worktree or a submodule at root.
+func gitDirs(root string) []string {
+	var dirs []string
+	dir := root
+	for _, link := range []string{"/.git", "/commondir"} {
+		text, err := readSmallFile(dir + link)
+		if err != nil {
+			break
+		}
+		next := strings.TrimSpace(strings.TrimPrefix(text, "gitdir:"))
+		if !filepath.IsAbs(next) {
+			next = dir + "/" + next
+		}
+		dir = workspace.Resolve(next)
+		if _, err := os.Stat(dir + "/HEAD"); err != nil {
+			break
+		}
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+func readSmallFile(path string) (string, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return "", os.ErrNotExist
+	}
+	return workspace.ReadTextFile(path, 64<<10)
+}
+
+// rule says what the sandbox allows at a risk, for a model that ran into it.
+func (r *Runner) rule(risk chat.Risk) string {
+	if risk == chat.Low {
+		return "this command may only read, has no network, and cannot read credentials"
+	}
+	rule := "commands can write only in the project and $TMPDIR, and cannot read credentials"
+	if !r.o.Network {
+		rule += " or use the network"
+	}
+	w := r.o.Workspace
+	for _, path := range r.hidden() {
+		if path != w.Root && workspace.Within(w.Root, path) {
+			return rule + ". Beside " + w.Name(path) + ", files cannot be removed, and new ones are readable from the next command on"
+		}
+	}
+	return rule
+}
+
+// A denial is a line of output of the kind that the sandbox causes.
+type denial uint8
+
+const (
+	mentionsAccess denial = 1 << iota // anywhere in a line
+	deniedAccess                      // as the end of an error message
+	deniedNetwork
+)
+
+func denialIn(line string) denial {
+	has := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(line, p) })
+	}
+	var d denial
+	if has("ermission denied", "peration not permitted", "EACCES", "EPERM", "cross-device link") &&
+		!has("(publickey", "please try again") { // a server's refusal
+		d |= mentionsAccess
+		if strings.HasSuffix(line, ": Permission denied") || strings.HasSuffix(line, ": permission denied") || has("PermissionError:", "EACCES:") {
+			d |= deniedAccess
+		}
+	}
+	if has("ailed to connect", "ouldn't connect", "ould not connect", "ould not resolve") {
+		d |= deniedNetwork
+	}
+	return d
+}
+
+// blocked guesses whether the sandbox stopped a command, for the kernel does
+// not tell. A pipe or a later command may have hidden the failure's status.
+func blocked(risk chat.Risk, network bool, res *Result) bool {
+	const notExecutable = 126
+	seen := res.Output.denials
+	switch {
+	case risk == chat.High || res.Interrupted || res.Code == notExecutable:
+		return false
+	case res.Code == 0:
+		return risk == chat.Medium && seen&deniedAccess != 0
+	}
+	return seen&mentionsAccess != 0 || seen&deniedNetwork != 0 && (risk == chat.Low || !network)
+}
