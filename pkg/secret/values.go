@@ -16,6 +16,8 @@ var (
 	// keyLinePattern matches a line of an armoured key, also inside a JSON string.
 	keyLinePattern = lazy(`(?:\\n)?([A-Za-z0-9+/]{40,})`)
 	namePattern    = lazy(`(?i)secret|passw|passphrase|credential|(key|token|pass|pwd|auth|salt|dsn|[_.-](pat|pw))s?[_.-]?\d*$`)
+	// labelPattern matches the names of settings that are only about a secret.
+	labelPattern = lazy(`(?i)(name|file|path|dir|ref|type|mode|length|provider|backend|helper|manager|algorithm|hasher)s?$`)
 )
 
 func lazy(expr string) func() *regexp.Regexp {
@@ -34,7 +36,13 @@ var commonValues = []string{
 // hiding: it looks random, or the name calls it a secret and it is not so
 // short or common that it would turn up in ordinary text.
 func Is(name, value string) bool {
-	return looksRandom(value) || namePattern().MatchString(name) && distinctive(value)
+	return looksRandom(value) || IsVariable(name, value)
+}
+
+// IsVariable is Is for a process's environment, where much that looks random
+// is no secret, so the name must say that it is.
+func IsVariable(name, value string) bool {
+	return distinctive(value) && namePattern().MatchString(name) && !labelPattern().MatchString(name)
 }
 
 func distinctive(value string) bool {
