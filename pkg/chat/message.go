@@ -41,7 +41,9 @@ type View struct {
 	Sum    string `json:"sum"`  // identifies the whole file's content
 	From   int    `json:"from,omitempty"`
 	To     int    `json:"to,omitempty"`     // lines From to To, counted from 1
+	Lines  int    `json:"lines,omitempty"`  // of the whole file
 	Repeat bool   `json:"repeat,omitempty"` // the message only points to an earlier view
+	Base   string `json:"base,omitempty"`   // the message shows only how the file differs from the content with this Sum
 }
 
 // A Call is a model's request to run a tool, as the model wrote it.

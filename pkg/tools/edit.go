@@ -1,0 +1,58 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"minion/pkg/chat"
+	"minion/pkg/edit"
+)
+
+func editTool(env Env) *chat.Tool {
+	return &chat.Tool{
+		Name:        "edit_file",
+		Description: "Replace old (exact text, found once) with new",
+		Aliases:     []string{"edit", "replace", "str_replace", "search_replace", "replace_in_file", "replace_string_in_file", "file_edit"},
+		Params: []chat.Param{
+			fileParam(),
+			{Name: "old", Type: chat.String, Required: true, Aliases: []string{"old_string", "old_str", "old_text", "old_content", "search", "find"}},
+			{Name: "new", Type: chat.String, Required: true, Aliases: []string{"new_string", "new_str", "new_text", "new_content", "replace", "replacement"}},
+		},
+		Plan: env.planChange(draftEdit),
+	}
+}
+
+func draftEdit(ctx context.Context, c *fileChange, in chat.Input) error {
+	err := c.loadOld()
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w (a new file needs write_file)", c.withNearPaths(ctx, err))
+	}
+	if err != nil {
+		return err
+	}
+	if len(c.old) == 0 {
+		return fmt.Errorf("%s is empty. Use write_file", c.name)
+	}
+	made, err := edit.Replace(c.old, in.Args.String("old"), in.Args.String("new"))
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.name, err)
+	}
+	c.new, c.base = made.Content, contentSum(c.old)
+	c.summary = fmt.Sprintf("line %d", made.From)
+	if made.To > made.From {
+		c.summary = fmt.Sprintf("lines %d-%d", made.From, made.To)
+	}
+	c.report = "edited " + c.name + ", " + c.summary
+	if made.Loose {
+		// The model must know what is there, to edit it again.
+		_, rest := cutLines(plainText(c.new), made.From-1)
+		lines, _ := cutLines(rest, made.To-made.From+1)
+		c.report += ` ("old" differed in layout; "new" was fitted to the file)`
+		if in.Args.String("new") != "" && fitsIn(lines, in.Digest/4) {
+			c.report += "\n" + lines
+		}
+	}
+	return nil
+}
