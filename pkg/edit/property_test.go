@@ -66,8 +66,9 @@ func TestRandomEditsGiveTheIntendedBytes(t *testing.T) {
 			dedent = slices.MinFunc(old, func(a, b line) int { return a.depth - b.depth }).depth
 		}
 		oldText, newText := render(old, own, dedent, true), render(new, own, dedent, true)
-		if own != unit && !strings.Contains("\n"+oldText, "\n"+own) || dedent > 0 && len(old) == 1 {
-			continue // old is there as it stands, and so new is taken as it stands
+		asIs := strings.Contains(render(old, unit, 0, true), oldText) && indentOf(oldText) == ""
+		if (own != unit || dedent > 0) && (asIs || !strings.Contains("\n"+oldText, "\n"+own) && own != unit) {
+			continue // old does not show how the model's indentation differs
 		}
 		c, err := Replace([]byte(content), oldText, newText)
 		if err != nil || string(c.Content) != want {

@@ -11,19 +11,21 @@ import (
 	"unicode"
 
 	"minion/pkg/chat"
+	"minion/pkg/shell"
 	"minion/pkg/workspace"
 )
 
 // An Env is what the built-in tools work with.
 type Env struct {
 	Workspace *workspace.Workspace
+	Shell     *shell.Runner
 	ReadLines int               // the lines of a read that sets no limit; 0 for as many as fit
 	Linters   map[string]string // by extension with its dot, a command that checks the file in $path
 }
 
 // Builtin returns the tools that every session has.
 func Builtin(env Env) []*chat.Tool {
-	return []*chat.Tool{readTool(env), writeTool(env), editTool(env), listTool(env)}
+	return []*chat.Tool{readTool(env), writeTool(env), editTool(env), listTool(env), Bash(env.Shell)}
 }
 
 // fileParam is the argument that names a file.

@@ -105,7 +105,8 @@ func (c *fileChange) commit(ctx context.Context, env Env, g chat.Grant, in chat.
 	}
 	if faults := check(); faults != "" {
 		res.Text += "\n" + chat.Head(faults, in.Digest)
-		res.Summary += ", with errors"
+		first, _, _ := strings.Cut(faults, ":")
+		res.Summary += ". " + first
 	}
 	return res, nil
 }
