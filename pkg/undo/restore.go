@@ -128,8 +128,8 @@ func (r *restoration) apply() {
 
 // open makes a read-only folder writable for the time being.
 func (r *restoration) open(dir string) {
-	e, err := lstat(dir, entry{}, fileClock())
-	if err == nil && e.Kind == folder && e.Mode&0o700 != 0o700 && unix.Chmod(dir, e.Mode|0o700) == nil {
+	e := lstat(dir, entry{}, fileClock())
+	if e.Kind == folder && e.Mode&0o700 != 0o700 && unix.Chmod(dir, e.Mode|0o700) == nil {
 		r.modes[dir] = e.Mode
 	}
 }

@@ -1,22 +1,17 @@
 package undo
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
-	"maps"
 	"os"
-	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"minion/pkg/secret"
-	"minion/pkg/workspace"
 )
 
 type kind uint8
@@ -89,22 +84,22 @@ func earlier(ns int64, t time.Time) bool {
 }
 
 // lstat returns the state of path. If it is unchanged from old, that includes
-// what was read of it then.
-func lstat(path string, old entry, now time.Time) (entry, error) {
+// what was read of it then. What cannot be seen is taken to be as it was.
+func lstat(path string, old entry, now time.Time) entry {
 	var st unix.Stat_t
 	err := unix.Lstat(path, &st)
 	for errors.Is(err, unix.EINTR) {
 		err = unix.Lstat(path, &st)
 	}
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
-		return entry{}, nil
+		return entry{}
 	}
 	if err != nil {
-		return entry{}, &fs.PathError{Op: "lstat", Path: path, Err: err}
+		return old
 	}
 	e := entry{Kind: special, Mode: uint32(st.Mode & 0o7777), Stamp: stamp{st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()}}
 	if old.settled && old.Stamp == e.Stamp {
-		return old, nil
+		return old
 	}
 	e.settled = earlier(e.Stamp.Changed, now)
 	switch st.Mode & unix.S_IFMT {
@@ -114,9 +109,11 @@ func lstat(path string, old entry, now time.Time) (entry, error) {
 		e.Kind = folder
 	case unix.S_IFLNK:
 		e.Kind, e.Mode = symlink, 0
-		e.Target, err = os.Readlink(path)
+		if e.Target, err = os.Readlink(path); err != nil {
+			return old
+		}
 	}
-	return e, err
+	return e
 }
 
 // A snapshot holds the state of some absolute paths and of the folders above them.
@@ -130,9 +127,38 @@ func (s snapshot) look(paths iter.Seq[string], old snapshot) {
 	}
 }
 
+// lookAll is look for many paths, side by side. They must include their own
+// folders, and lead through no symlink.
+func (s snapshot) lookAll(batches <-chan []string, old snapshot) {
+	now := fileClock()
+	var mu sync.Mutex
+	sideBySide(func() {
+		var entries []entry
+		for paths := range batches {
+			entries = entries[:0]
+			for _, path := range paths {
+				entries = append(entries, lstat(path, old[path], now))
+			}
+			mu.Lock()
+			for i, path := range paths {
+				s[path] = entries[i]
+			}
+			mu.Unlock()
+		}
+	})
+}
+
+// sideBySide runs a few copies of work, and waits for them.
+func sideBySide(work func()) {
+	var wg sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), 4) {
+		wg.Go(work)
+	}
+	wg.Wait()
+}
+
 // add returns the state of path, adding it first if s lacks it. What lies
-// behind a symlink is not at this path, and so is absent. What cannot be seen
-// is taken to be as it was.
+// behind a symlink is not at this path, and so is absent.
 func (s snapshot) add(path string, old snapshot, now time.Time) entry {
 	if path == "" || path == "/" {
 		return entry{Kind: folder}
@@ -141,15 +167,15 @@ func (s snapshot) add(path string, old snapshot, now time.Time) entry {
 	if ok {
 		return e
 	}
-	if s.add(path[:strings.LastIndexByte(path, '/')], old, now).Kind == folder {
-		var err error
-		if e, err = lstat(path, old[path], now); err != nil {
-			e = old[path]
-		}
+	if s.add(parent(path), old, now).Kind == folder {
+		e = lstat(path, old[path], now)
 	}
 	s[path] = e
 	return e
 }
+
+// parent is a quicker filepath.Dir for clean paths. It gives "" for the top folder.
+func parent(path string) string { return path[:strings.LastIndexByte(path, '/')] }
 
 func (s snapshot) heldInodes() map[uint64]bool {
 	inodes := make(map[uint64]bool, len(s))
@@ -182,153 +208,4 @@ func (s snapshot) sizeLimit(l limits) int64 {
 		total -= sizes[i]
 	}
 	return sizes[i] - 1
-}
-
-// A scope says which paths a checkpoint covers.
-type scope struct {
-	project bool
-	paths   []string
-}
-
-// scopeOf returns the scope for an action on paths. A command's includes what
-// the turn has already changed, even if that is ignored or outside the project.
-func (l *Log) scopeOf(paths []string) scope {
-	if paths == nil {
-		return scope{project: true, paths: l.turn.paths()}
-	}
-	var s scope
-	for _, path := range paths {
-		s.paths = append(s.paths, l.w.Path(path))
-	}
-	return s
-}
-
-// scan returns the state of the paths in sc. It reads no file.
-func (l *Log) scan(ctx context.Context, sc scope) (snapshot, error) {
-	if !sc.project {
-		s := snapshot{}
-		s.look(slices.Values(sc.paths), nil)
-		return s, nil
-	}
-	if l.tooLarge != nil {
-		return nil, l.tooLarge
-	}
-	l.cache.refresh(l.store, l.w.Root)
-	old := l.cache.files
-	s := make(snapshot, len(old))
-	paths := make(chan string, 4096)
-	var err error
-	go func() {
-		defer close(paths)
-		err = l.list(ctx, paths)
-	}()
-	now, private := fileClock(), l.private()
-	for path := range paths {
-		if !private(path) {
-			s.add(path, old, now)
-		}
-	}
-	if err != nil {
-		if errors.Is(err, errTooLarge) {
-			l.tooLarge = err
-		}
-		return nil, err
-	}
-	s.add(l.w.Root, old, now)
-	s.addEmptyFolders(l.w.Root, old, now, private)
-	s.look(slices.Values(sc.paths), old)
-	return s, nil
-}
-
-var errTooLarge = errors.New("the project is too large for undo to follow commands")
-
-// list sends the paths of the project's files, as long as they are within the limits.
-func (l *Log) list(ctx context.Context, paths chan<- string) error {
-	const hint = "start in a smaller folder, or add to .gitignore"
-	ctx, cancel := context.WithTimeoutCause(ctx, l.limits.list,
-		fmt.Errorf("%w: listing it takes over %v; %s", errTooLarge, l.limits.list, hint))
-	defer cancel()
-	own, n := workspace.Resolve(string(l.store)), 0
-	err := l.w.Files(ctx, l.w.Root, func(path string) error {
-		if workspace.Within(own, path) {
-			return nil
-		}
-		if n++; n > l.limits.files {
-			return fmt.Errorf("%w: it has over %d files; %s", errTooLarge, l.limits.files, hint)
-		}
-		paths <- path
-		return nil
-	})
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-// private returns a test for the paths in the project that are no part of it:
-// minion's own folder and, in a home folder, the user's credentials.
-func (l *Log) private() func(path string) bool {
-	undo := filepath.Dir(string(l.store))
-	dirs := []string{workspace.Resolve(undo), workspace.Resolve(filepath.Dir(undo))}
-	for _, name := range secret.HomePaths {
-		dirs = append(dirs, filepath.Join(l.w.Home, name))
-	}
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == l.w.Root || !workspace.Within(l.w.Root, dir) })
-	return func(path string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool { return workspace.Within(dir, path) })
-	}
-}
-
-// addEmptyFolders adds the folders under root that no file leads to.
-func (s snapshot) addEmptyFolders(root string, old snapshot, now time.Time, private func(string) bool) {
-	var unlisted []string
-	for dir, e := range s {
-		if e.Kind != folder || !workspace.Within(root, dir) {
-			continue
-		}
-		if e.folders == nil {
-			e.folders, _ = foldersIn(dir, -1)
-			s[dir] = e
-		}
-		for _, name := range e.folders {
-			if path := filepath.Join(dir, name); name != ".git" && s[path].Kind == absent && !private(path) {
-				unlisted = append(unlisted, path)
-			}
-		}
-	}
-	for _, dir := range unlisted {
-		found := map[string]bool{}
-		if isHollow(dir, found) {
-			s.look(maps.Keys(found), old)
-		}
-	}
-}
-
-// maxHollow bounds the search of a folder for any file at all.
-const maxHollow = 256
-
-// isHollow reports whether dir holds only folders, at any depth, and adds them to found.
-func isHollow(dir string, found map[string]bool) bool {
-	found[dir] = true
-	names, only := foldersIn(dir, maxHollow)
-	return only && len(found)+len(names) < maxHollow &&
-		!slices.ContainsFunc(names, func(name string) bool { return !isHollow(dir+"/"+name, found) })
-}
-
-// foldersIn returns the folders among the first n entries of dir, or among all
-// if n is negative, and whether it met nothing else.
-func foldersIn(dir string, n int) (names []string, only bool) {
-	names = []string{}
-	f, err := os.Open(dir)
-	if err != nil {
-		return names, false
-	}
-	defer f.Close()
-	entries, _ := f.ReadDir(n) // on an error, what could be read
-	for _, e := range entries {
-		if e.IsDir() {
-			names = append(names, e.Name())
-		}
-	}
-	return names, len(names) == len(entries)
 }

@@ -12,8 +12,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -125,24 +123,20 @@ func (s store) putFiles(ctx context.Context, paths []string, limit int64) ([]str
 	defer fail(nil)
 	sums := make([]string, len(paths))
 	var next, added atomic.Int64
-	var wg sync.WaitGroup
-	for range min(len(paths), runtime.GOMAXPROCS(0), 4) {
-		wg.Go(func() {
-			var buf bytes.Buffer
-			for i := next.Add(1) - 1; i < int64(len(paths)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				if !readFile(&buf, paths[i], limit) {
-					continue
-				}
-				sum, n, err := s.put(buf.Bytes())
-				if err != nil {
-					fail(err)
-				}
-				sums[i] = sum
-				added.Add(n)
+	sideBySide(func() {
+		var buf bytes.Buffer
+		for i := next.Add(1) - 1; i < int64(len(paths)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+			if !readFile(&buf, paths[i], limit) {
+				continue
 			}
-		})
-	}
-	wg.Wait()
+			sum, n, err := s.put(buf.Bytes())
+			if err != nil {
+				fail(err)
+			}
+			sums[i] = sum
+			added.Add(n)
+		}
+	})
 	return sums, errors.Join(context.Cause(ctx), s.grow(added.Load()))
 }
 
