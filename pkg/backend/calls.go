@@ -33,6 +33,7 @@ type partialCall struct {
 	id, name string
 	args     strings.Builder
 	extra    json.RawMessage
+	renamed  bool // its name has come again since its arguments closed
 
 	// How far args is from closing.
 	depth            int
@@ -67,12 +68,16 @@ type callList struct {
 }
 
 func (l *callList) add(d callDelta) *partialCall {
-	name, piece := d.Function.Name, plain(d.Function.Arguments)
-	p := l.find(d)
+	p, piece := l.find(d), plain(d.Function.Arguments)
+	if p != nil && p.renamed && strings.HasPrefix(piece, "{") {
+		d.Function.Name = cmp.Or(d.Function.Name, p.name)
+	}
+	name := d.Function.Name
 	if p == nil || l.begins(d, p, piece) {
 		p = &partialCall{index: d.Index}
 		l.list = append(l.list, p)
 	}
+	p.renamed = p.closed() && (p.renamed || name != "")
 	if p.name == "" || l.continuesName(p, name) {
 		p.name += name
 	}
