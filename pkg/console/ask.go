@@ -42,14 +42,19 @@ func Available() bool {
 
 // Ask has show print q, and reads the answer. Only what is typed after that
 // counts: earlier keys go to the next message, and a paste can be no more than
-// the reason for a no. Esc, Ctrl+C and Ctrl+D give ErrInterrupt.
-func (c *Console) Ask(ctx context.Context, q chat.Question, show func(chat.Question)) (chat.Answer, error) {
+// the reason for a no. Esc, Ctrl+C and Ctrl+D give ErrInterrupt. Watch pauses
+// meanwhile, and ends with an error.
+func (c *Console) Ask(ctx context.Context, q chat.Question, show func(chat.Question)) (_ chat.Answer, err error) {
 	nothing := func(string) {}
 	w := &Watcher{Message: nothing, Draft: nothing, Idle: func() {}}
 	if c.watcher != nil {
 		w = c.watcher
 		c.Unwatch()
-		defer c.Watch(*w)
+		defer func() {
+			if err == nil {
+				c.Watch(*w)
+			}
+		}()
 	}
 	if err := c.settle(ctx, w, typingPause); err != nil {
 		return chat.Answer{}, err

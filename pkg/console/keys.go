@@ -25,6 +25,9 @@ const (
 	overflowed = "that paste is over 64 MiB and was dropped; save it in a file and name that"
 )
 
+// burstBytes is more than anyone types between two reads.
+const burstBytes = 256
+
 const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
 
 // A key is a character, one of readline's Char and Meta codes, or one of these.
@@ -55,6 +58,7 @@ type decoder struct {
 	read     func(ctx context.Context, wait time.Duration) ([]byte, error)
 	lineMode bool // the terminal ends a line with a newline, as an editor's shell buffer does
 	buf      []byte
+	arrived  time.Time // when buf last grew
 	escaped  time.Time // when the last key was taken for a lone Esc
 	overflow bool      // the current paste has lost bytes
 	err      error     // of the current call
@@ -68,16 +72,22 @@ func (d *decoder) takeTypedAhead() {
 	d.more(context.Background(), 0)
 }
 
-// more reports whether more bytes arrived within wait.
+// more reports whether more bytes arrived within wait of the last ones, or
+// of now if none are left.
 func (d *decoder) more(ctx context.Context, wait time.Duration) bool {
 	if d.err != nil {
 		return false
+	}
+	if len(d.buf) > 0 {
+		wait = max(wait-time.Since(d.arrived), 0)
 	}
 	var data []byte
 	if data, d.err = d.read(ctx, wait); d.lineMode {
 		data = []byte(strings.ReplaceAll(newlines(data), "\n", "\r"))
 	}
-	d.buf = append(d.buf, data...)
+	if len(data) > 0 {
+		d.buf, d.arrived = append(d.buf, data...), time.Now()
+	}
 	return len(data) > 0
 }
 
@@ -187,16 +197,13 @@ func (d *decoder) bound() {
 	}
 }
 
-// burst returns the length of the unmarked paste that comes next, or 0.
-// Text that follows Enter faster than anyone types gives it away.
+// burst returns the length of the unmarked paste that comes next, or 0. It
+// gives itself away by coming faster than anyone types: text on the heels of
+// Enter, or a great deal at once.
 func (d *decoder) burst(ctx context.Context) int {
 	n := textLen(d.buf)
-	for {
-		_, after, entered := bytes.Cut(d.buf[:n], []byte("\r"))
-		if len(bytes.Trim(after, "\r\n")) > 0 {
-			break
-		}
-		if !entered || n < len(d.buf) || !d.more(ctx, enterWait) {
+	for n < burstBytes && !hasLines(d.buf[:n]) {
+		if n < len(d.buf) || !bytes.ContainsRune(d.buf, '\r') || !d.more(ctx, enterWait) {
 			return 0
 		}
 		n += textLen(d.buf[n:])
@@ -208,7 +215,16 @@ func (d *decoder) burst(ctx context.Context) int {
 		}
 		n += textLen(d.buf[n:])
 	}
+	if !hasLines(d.buf[:n]) {
+		return len(bytes.TrimRight(d.buf[:n], "\r")) // one line, and then Enter
+	}
 	return n
+}
+
+// hasLines reports whether there is text after an Enter in b.
+func hasLines(b []byte) bool {
+	_, after, _ := bytes.Cut(b, []byte("\r"))
+	return len(bytes.Trim(after, "\r\n")) > 0
 }
 
 // textLen returns how many bytes of b come before a key that no text holds.
