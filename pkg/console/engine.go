@@ -65,7 +65,7 @@ func (e *engine) onChange(line []rune, pos int, key rune) ([]rune, int, bool) {
 		return nil, 0, false
 	}
 	if !e.keep {
-		e.line, e.pos = line, pos
+		e.line, e.pos = line, min(pos, len(line)) // Ctrl+T can overshoot
 	}
 	// Always hand back a copy: after a search, readline would edit the history itself.
 	line, pos = slices.Clone(e.line), e.pos

@@ -13,7 +13,6 @@ import (
 const footerFiles = 8
 
 func (t *Text) request(u chat.Usage) {
-	t.usage.Add(u)
 	if t.o.Verbose {
 		t.print(dim, fmt.Sprintf("tokens: %d new, %d cached, %d out, %d reasoning", u.Input, u.CacheRead, u.Output, u.Reasoning))
 	}
@@ -22,8 +21,7 @@ func (t *Text) request(u chat.Usage) {
 // outcome ends a turn with its error, its figures and the files that it changed.
 func (t *Text) outcome(o chat.Outcome) {
 	t.idle()
-	usage := t.usage
-	t.reply, t.usage, t.inTurn = reply{}, chat.Usage{}, false
+	t.reply, t.inTurn = reply{}, false
 	switch {
 	case o.Status == chat.StatusInterrupted:
 		t.print(yellow, "interrupted")
@@ -33,8 +31,8 @@ func (t *Text) outcome(o chat.Outcome) {
 	if t.o.Quiet {
 		return
 	}
-	if usage.Context > 0 {
-		t.out.line(t.figures(usage, o.Window))
+	if o.Usage.Context > 0 {
+		t.out.line(t.figures(o.Usage, o.Window))
 	}
 	if n := len(o.Files); n > 0 {
 		names := strings.Join(o.Files[:min(n, footerFiles)], ", ")

@@ -43,13 +43,6 @@ func (t *Text) Space() {
 	t.out.space()
 }
 
-// Typed tells t that the user has entered a line beneath its output.
-func (t *Text) Typed() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.out.gap = false
-}
-
 // Prompt shows a prompt as if the user had just typed it.
 func (t *Text) Prompt(text string) {
 	t.mu.Lock()
@@ -61,13 +54,7 @@ func (t *Text) Prompt(text string) {
 func (t *Text) Banner(name string, facts ...string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var rest string
-	for _, fact := range facts {
-		if fact != "" {
-			rest += dot + cells.Line(fact, 80)
-		}
-	}
-	t.out.line(t.paint(bold, cells.Line(name, 80)) + t.paint(dim, rest))
+	t.out.line(t.paint(bold, cells.Line(name, 80)) + t.paint(dim, dot+joinFacts(facts)))
 }
 
 // Diff shows a unified diff of any number of files.
@@ -116,5 +103,5 @@ func (t *Text) Transcript(events []chat.Event) {
 		}
 	}
 	t.idle()
-	t.reply, t.usage = reply{}, chat.Usage{}
+	t.reply = reply{}
 }

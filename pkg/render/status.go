@@ -23,8 +23,11 @@ type status struct {
 	printed time.Time   // when streamed text was last shown
 	timer   *time.Timer // nil while idle
 	frame   int
-	draft   string
+	draft   string   // what the user is typing
+	queued  []string // what the user has entered, and the model has yet to get
 }
+
+func (s *status) typing() bool { return s.draft != "" || len(s.queued) > 0 }
 
 // busy replaces the status, and starts the spinner if it is at rest.
 func (t *Text) busy(p chat.Progress) {
@@ -63,6 +66,9 @@ func (t *Text) drawStatus() {
 	if s.timer != nil && s.frame > 0 && now.Sub(s.printed) >= stallTime {
 		rows = append(rows, t.paint(dim, cells.Clip(s.describe(now, room), room)))
 	}
+	if n := len(s.queued); n > 0 {
+		rows = append(rows, t.paint(dim, cells.Clip(fmt.Sprintf("  %d queued: %s", n, cells.Line(s.queued[n-1], room)), room)))
+	}
 	if s.draft != "" {
 		rows = append(rows, cells.Clip("> "+tail(s.draft, room-2), room))
 	}
@@ -100,6 +106,16 @@ func tail(s string, columns int) string {
 
 // Busy shows the spinner for a wait that has no events of its own.
 func (t *Text) Busy(activity string) { t.Event(chat.Progress{Activity: activity}) }
+
+// Queue shows, beneath the output, that a message is waiting for its turn.
+func (t *Text) Queue(message string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.o.Terminal {
+		t.status.queued = append(t.status.queued, message)
+		t.drawStatus()
+	}
+}
 
 // Draft shows, beneath the output, what the user is typing during a turn.
 func (t *Text) Draft(text string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -31,8 +32,8 @@ type Text struct {
 	status status
 	reply  reply
 	call   call
-	inTurn bool       // a prompt has come, and not yet its Outcome
-	usage  chat.Usage // of this turn
+	inTurn bool          // a prompt has come, and not yet its Outcome
+	held   *[]chat.Event // see Hold
 }
 
 // A reply is the state of the model's message that is arriving.
@@ -67,9 +68,29 @@ func NewText(w io.Writer, o Options) *Text {
 func (t *Text) Event(e chat.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.held != nil {
+		*t.held = append(*t.held, e)
+		return
+	}
 	t.event(e)
-	if t.status.draft != "" {
+	if _, progress := e.(chat.Progress); !progress && t.status.typing() {
 		t.drawStatus()
+	}
+}
+
+// Hold keeps events back while something else is drawn, until release is called.
+func (t *Text) Hold() (release func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var events []chat.Event
+	t.held = &events
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.held, t.out.gap = nil, false
+		for _, e := range events {
+			t.event(e)
+		}
 	}
 }
 
@@ -110,6 +131,9 @@ func (t *Text) user(text string) {
 		t.prompt(cells.Line(text, t.out.width()-3))
 	}
 	t.inTurn = true
+	if i := slices.Index(t.status.queued, text); i >= 0 {
+		t.status.queued = slices.Delete(t.status.queued, i, i+1)
+	}
 	t.busy(chat.Progress{})
 }
 

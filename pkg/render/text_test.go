@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"minion/pkg/chat"
+	"minion/pkg/session"
 	"minion/tests/vt"
 )
 
@@ -22,7 +23,7 @@ func turn() []chat.Event {
 		chat.Delta{Text: "Editing."},
 		chat.Reasoning{Text: "Hm."},
 		chat.Assistant{Text: "Editing."},
-		chat.Usage{Input: 100, Output: 20, Context: 120, Requests: 1, FirstToken: 300 * time.Millisecond, Generating: time.Second},
+		chat.Usage{Input: 100, Output: 20},
 		chat.ToolCall{ID: "1", Name: "edit_file", Title: "a.go", Args: json.RawMessage(`{"path":"a.go"}`)},
 		chat.Approval{ID: "1", Risk: chat.Medium, Reason: "edits", Decision: chat.Auto, Diff: change},
 		chat.ToolResult{ID: "1", Name: "edit_file", OK: true, Output: "edited", Summary: "+1 -1"},
@@ -30,8 +31,9 @@ func turn() []chat.Event {
 		chat.ToolResult{ID: "2", Name: "run_bash", Output: "1\n2\n3\n4\n5\n[exit 2]", Summary: "exit 2"},
 		chat.Notice{Text: "retrying"},
 		chat.Assistant{Text: "Done."},
-		chat.Usage{CacheRead: 300, Output: 20, Context: 1500, Requests: 1, Generating: time.Second},
-		chat.Outcome{Status: chat.StatusOK, Files: []string{"a.go"}, Window: 32768},
+		chat.Outcome{Status: chat.StatusOK, Files: []string{"a.go"}, Window: 32768, Usage: chat.Usage{
+			Input: 100, CacheRead: 300, Output: 40, Context: 1500, FirstToken: 300 * time.Millisecond, Generating: 2 * time.Second,
+		}},
 	}
 }
 
@@ -92,7 +94,7 @@ func TestErrorsShowEvenWhenQuiet(t *testing.T) {
 func TestContextTurnsFromGreenToRed(t *testing.T) {
 	onTerminal(t)
 	for used, want := range map[int]string{490: "\x1b[32m490/", 500: "\x1b[33m500/", 800: "\x1b[31m800/"} {
-		got := shown(Options{Terminal: true}, chat.Usage{Context: used}, chat.Outcome{Status: chat.StatusOK, Window: 1000})
+		got := shown(Options{Terminal: true}, chat.Outcome{Status: chat.StatusOK, Window: 1000, Usage: chat.Usage{Context: used}})
 		if !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q in it", got, want)
 		}
@@ -116,6 +118,7 @@ func TestNoFieldReachesTheTerminalAsAControlSequence(t *testing.T) {
 		for _, e := range events {
 			text.Event(e)
 			text.Draft(bad)
+			text.Queue(bad)
 			text.tick()
 		}
 		text.Question(chat.Question{Action: bad, Command: bad, Diff: bad, Reason: bad, Caveat: bad, Rule: bad})
@@ -123,6 +126,8 @@ func TestNoFieldReachesTheTerminalAsAControlSequence(t *testing.T) {
 		text.Banner(bad, bad)
 		text.Table([][]string{{bad, bad}})
 		text.Diff(bad)
+		text.Sessions([]session.Entry{{ID: bad, Title: bad, Description: bad, Model: bad, Dir: bad}, {Error: bad}})
+		text.Recap(&session.Session{ID: bad, Title: bad, Messages: []chat.Message{{Role: chat.RoleUser, Text: bad}}})
 		text.Error(errors.New(bad))
 		text.Close()
 		if got := screen.Unknown(); got != nil || !strings.Contains(screen.String(), "$ x^[]0;title^G^[[6n^M<U+009B><U+202E>") {

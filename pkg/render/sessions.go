@@ -1,0 +1,92 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"minion/pkg/cells"
+	"minion/pkg/chat"
+	"minion/pkg/session"
+	"minion/pkg/workspace"
+)
+
+// recapLines is how many prompts and answers a recap shows.
+const recapLines = 6
+
+// Sessions shows a listing: for each, its number, title and description, and
+// then its id and where it ran.
+func (t *Text) Sessions(entries []session.Entry) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	room := max(t.out.width()-6, 40)
+	for _, e := range entries {
+		number := t.paint(cyan, fmt.Sprintf("%3d  ", e.Number))
+		if e.Error != "" {
+			t.out.line(number + t.paint(red, cells.Line(e.Error, 1000)))
+			continue
+		}
+		t.out.line(number + cells.Line(cmp.Or(e.Title, e.Preview, "(untitled)"), room))
+		if e.Description != "" {
+			t.out.line("     " + cells.Line(e.Description, room))
+		}
+		facts := []string{e.ID, age(time.Now(), e.Updated), Plural(e.Messages, "message"), e.Source, e.Model, fromHome(e.Dir)}
+		t.out.line("     " + t.paint(dim, joinFacts(facts)))
+	}
+}
+
+func joinFacts(facts []string) string {
+	facts = slices.DeleteFunc(slices.Clone(facts), func(fact string) bool { return fact == "" })
+	return cells.Line(strings.Join(facts, dot), 400)
+}
+
+func fromHome(dir string) string {
+	if home, _ := os.UserHomeDir(); len(home) > 1 && workspace.Within(home, dir) {
+		return "~" + strings.TrimPrefix(dir, strings.TrimSuffix(home, "/"))
+	}
+	return dir
+}
+
+func age(now, then time.Time) string {
+	const day = 24 * time.Hour
+	switch d := now.Sub(then); {
+	case d < time.Minute:
+		return "just now"
+	case d < time.Hour:
+		return fmt.Sprintf("%dm ago", d/time.Minute)
+	case d < day:
+		return fmt.Sprintf("%dh ago", d/time.Hour)
+	case d < 7*day:
+		return fmt.Sprintf("%dd ago", d/day)
+	}
+	return then.Format(time.DateOnly)
+}
+
+// Recap shows a session's title, and its last prompts and answers on one line each.
+func (t *Text) Recap(s *session.Session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	room := min(max(t.out.width()-3, 40), 118)
+	var recap []string
+	for _, m := range slices.Backward(s.Messages) {
+		if len(recap) == recapLines {
+			recap = append(recap, t.paint(dim, "  …"))
+			break
+		}
+		switch text := cells.Line(m.Text, room); {
+		case m.Note || text == "":
+		case m.Role == chat.RoleUser:
+			recap = append(recap, "> "+text)
+		case m.Role == chat.RoleAssistant && len(m.Calls) == 0:
+			recap = append(recap, t.paint(dim, "  "+text))
+		}
+	}
+	t.out.space()
+	t.out.line(t.paint(bold, cells.Line(cmp.Or(s.Title, "(untitled)"), room)) + t.paint(dim, dot+joinFacts([]string{s.ID, age(time.Now(), s.Updated)})))
+	for _, line := range slices.Backward(recap) {
+		t.out.line(line)
+	}
+}
