@@ -10,6 +10,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -44,9 +45,10 @@ type Info struct {
 // A Client talks to one model of one source. It implements [chat.Model], and
 // is safe for concurrent use.
 type Client struct {
-	src   config.Source
-	link  *link
-	sleep func(context.Context, time.Duration) error
+	src     config.Source
+	link    *link
+	sleep   func(context.Context, time.Duration) error
+	wasText bool // the text protocol was in use from the start, and is no news
 
 	mu         sync.Mutex
 	opts       Options
@@ -64,6 +66,7 @@ var _ chat.Model = (*Client)(nil)
 // New returns a Client for src, and starts to ask the server what it serves.
 func New(src config.Source, o Options) *Client {
 	c := &Client{src: src, opts: o, sleep: sleep, said: map[string]bool{}, cancelWarm: func() {}}
+	c.wasText = o.Quirks.TextCalls || src.ToolCalls == "text"
 	c.link = newLink(src, o.Log)
 	c.server = c.assume()
 	c.discover()
@@ -155,10 +158,15 @@ func (c *Client) Warm(ctx context.Context, req chat.Request) error {
 		req.Messages = append(slices.Clip(req.Messages), chat.Message{Role: chat.RoleUser, Text: "."})
 	}
 	req.MaxTokens = 1
-	if _, err := c.exchange(warming, c.form(), req, func(chat.Event) {}); err != nil && warming.Err() == nil {
-		return c.explain(err)
+	for {
+		out, err := c.exchange(warming, c.form(), req, func(chat.Event) {})
+		if err == nil || warming.Err() != nil {
+			return ctx.Err()
+		}
+		if e, ok := errors.AsType[*serverError](err); !ok || c.learn(e, out.form, out.optional) == "" {
+			return c.explain(err)
+		}
 	}
-	return ctx.Err()
 }
 
 // begin makes way for a real request, and returns what ends it.

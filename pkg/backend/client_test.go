@@ -52,7 +52,6 @@ type front struct {
 
 	mu     sync.Mutex
 	routes routes
-	asked  []string
 }
 
 func newFront(t *testing.T, m *mock.Server, r routes) *front {
@@ -63,7 +62,6 @@ func newFront(t *testing.T, m *mock.Server, r routes) *front {
 	}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		f.mu.Lock()
-		f.asked = append(f.asked, req.URL.RequestURI())
 		body, ok := f.routes[req.URL.RequestURI()]
 		other, catchAll := f.routes["*"]
 		f.mu.Unlock()

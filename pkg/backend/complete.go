@@ -43,7 +43,11 @@ func (c *Client) Complete(ctx context.Context, req chat.Request, emit func(chat.
 			return out.Reply, ctx.Err()
 		}
 		if err == nil {
-			return c.review(ctx, req, out, emit)
+			if c.catchUp(ctx, out, emit) && len(req.Tools) > 0 && out.Message.Calls == nil {
+				emit(chat.Notice{Text: "the server left the tools out of the prompt" + discarding(out)})
+				continue
+			}
+			return c.review(req, out, emit)
 		}
 		c.link.record("error", []byte(err.Error()))
 		if e, ok := errors.AsType[*serverError](err); ok {
@@ -66,7 +70,7 @@ func (c *Client) attempt(ctx context.Context, req chat.Request, emit func(chat.E
 		return outcome{form: c.form()}, err
 	}
 	f := c.form()
-	if f.TextCalls && !f.opts.Quirks.TextCalls && c.src.ToolCalls != "text" && len(req.Tools) > 0 {
+	if f.TextCalls && !c.wasText && len(req.Tools) > 0 {
 		c.mu.Lock()
 		c.opts.Quirks.TextCalls = true
 		c.mu.Unlock()
@@ -95,7 +99,7 @@ func (c *Client) exchange(ctx context.Context, f form, req chat.Request, emit fu
 	if e, ok := errors.AsType[*serverError](err); ok {
 		e.message = c.link.hide(e.message)
 	}
-	if s.done { // a connection can be used again only once its body is read
+	if s.done && !resp.Close { // a connection can be used again only once its body is read
 		defer time.AfterFunc(20*time.Millisecond, cancel).Stop()
 		_, _ = io.CopyN(io.Discard, resp.Body, maxErrorBytes)
 	}
@@ -105,9 +109,9 @@ func (c *Client) exchange(ctx context.Context, f form, req chat.Request, emit fu
 	return out, err
 }
 
-// review learns from a reply, and refuses one that the model gave without
-// having seen the whole prompt.
-func (c *Client) review(ctx context.Context, req chat.Request, out outcome, emit func(chat.Event)) (chat.Reply, error) {
+// catchUp learns what shows only once the model has been loaded and has
+// replied. It reports whether the request should have used the text protocol.
+func (c *Client) catchUp(ctx context.Context, out outcome, emit func(chat.Event)) bool {
 	c.mu.Lock()
 	c.opts.Quirks.OpenThink = out.openThink
 	before := c.warnings()
@@ -118,6 +122,12 @@ func (c *Client) review(ctx context.Context, req chat.Request, out outcome, emit
 			c.sayOnce(emit, warning)
 		}
 	}
+	return c.form().TextCalls && !out.form.TextCalls
+}
+
+// review voices doubts about a reply, and refuses one that the model gave
+// without having seen the whole prompt.
+func (c *Client) review(req chat.Request, out outcome, emit func(chat.Event)) (chat.Reply, error) {
 	if out.unsure && out.Message.Text != "" && out.Message.Calls == nil {
 		emit(chat.Notice{Text: "the server did not say why the reply ended; it may be incomplete"})
 	}
@@ -130,7 +140,10 @@ func (c *Client) review(ctx context.Context, req chat.Request, out outcome, emit
 	f := c.form()
 	k := f.server.kind
 	switch {
-	case k.cuts && sent > cmp.Or(f.server.window, f.window, smallWindow)*3/4 && read < sent*3/4:
+	case k.cuts && wasCut(sent, read, cmp.Or(f.server.window, f.window)):
+		c.mu.Lock()
+		c.limit = f.server.window
+		c.mu.Unlock()
 		err := fmt.Errorf("%s cut the prompt from about %d tokens to %d; %s", k.name, sent, read, k.raise)
 		emit(chat.Notice{Text: err.Error() + discarding(out)})
 		return chat.Reply{Usage: out.Usage}, &chat.OverflowError{Err: err}
@@ -138,6 +151,13 @@ func (c *Client) review(ctx context.Context, req chat.Request, out outcome, emit
 		c.sayOnce(emit, "the server counts less than half of the prompt's tokens, and may be cutting it; set its true window with --context")
 	}
 	return out.Reply, nil
+}
+
+// wasCut reports whether a prompt of about sent tokens, of which a server has
+// read some, was too long for it. The window may be unknown.
+func wasCut(sent, read, window int) bool {
+	full := window > 0 && read < sent && (read >= window || sent > window*9/8)
+	return full || sent > cmp.Or(window, smallWindow)*3/4 && read < sent*3/4
 }
 
 // makeRoom learns the window from an overflow. If only the reply's allowance

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -195,10 +198,12 @@ func TestARefusalThatNothingCuresEnds(t *testing.T) {
 	}
 }
 
+const noToolsProps = `{"default_generation_settings":{},"chat_template_caps":{"supports_tools":false}}`
+
 func TestATemplateWithoutToolsGetsTheTextProtocolAtOnce(t *testing.T) {
 	for setting, text := range map[string]bool{"auto": true, "native": false} {
 		m := mock.New(t, mock.Say(`<tool_call>[{"name":"list_dir","arguments":{}}]</tool_call>`))
-		f := newFront(t, m, routes{"/v1/models": llamaModels, "/props": `{"default_generation_settings":{},"chat_template_caps":{"supports_tools":false}}`})
+		f := newFront(t, m, routes{"/v1/models": llamaModels, "/props": noToolsProps})
 		c := try(t, config.Source{BaseURL: f.url, ToolCalls: setting})
 		got, sent := digest(c.complete(request())), m.Wait(1)
 		if got != "list_dir{}" || c.Quirks().TextCalls != text || (sent.Tools == nil) != text || strings.Contains(sent.Messages[0].Text, "read_file") != text {
@@ -224,4 +229,51 @@ func TestDoubtsAboutAReplyAreVoiced(t *testing.T) {
 	if !slices.Contains(c.events, chat.Event(chat.Progress{Activity: "reading the prompt", Done: 4, Total: 9})) {
 		t.Errorf("no progress in %v", c.events)
 	}
+}
+
+// A router tells what a template can do only once the model is loaded.
+func TestAReplyMadeWithoutTheToolsIsAskedForAgain(t *testing.T) {
+	m := mock.New(t)
+	f := newFront(t, m, routes{"/v1/models": statusModels("llamacpp", "unloaded"), "/props?model=b": noToolsProps})
+	m.Handle(func(r mock.Request) mock.Reply {
+		if f.set("/v1/models", statusModels("llamacpp", "loaded")); r.Tools != nil {
+			return mock.Say("I have no tools.")
+		}
+		return mock.Say("<tool_call>list_dir</tool_call>")
+	})
+	c := try(t, config.Source{BaseURL: f.url, Model: "b"})
+	contains(t, digest(c.complete(request()))+c.notices(), "list_dir{}", "discarded", "text protocol")
+}
+
+// llama-server hangs up after each stream, though it says keep-alive.
+func TestAPlainConnectionIsNotUsedTwice(t *testing.T) {
+	var peers sync.Map
+	c := try(t, at(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if _, again := peers.LoadOrStore(r.RemoteAddr, true); again {
+			t.Error("a connection was used again")
+		}
+		io.WriteString(w, map[string]string{http.MethodGet: vLLMModels, http.MethodPost: sse(say("Hi."), stop)}[r.Method])
+	})))
+	c.must(request())
+	c.must(request())
+}
+
+func TestAWarmUpLearnsFromARefusal(t *testing.T) {
+	var warmed atomic.Bool
+	c := try(t, at(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch body, _ := io.ReadAll(r.Body); {
+		case r.Method == http.MethodGet:
+			io.WriteString(w, vLLMModels)
+		case strings.Contains(string(body), `"tools"`):
+			http.Error(w, "tools param requires --jinja flag", http.StatusInternalServerError)
+		default:
+			warmed.Store(true)
+			io.WriteString(w, sse(say("Hi."), stop))
+		}
+	})))
+	if err := c.Warm(t.Context(), request()); err != nil || !warmed.Load() {
+		t.Fatalf("got %v", err)
+	}
+	c.must(request())
+	contains(t, c.notices(), "text protocol")
 }

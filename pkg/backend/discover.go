@@ -171,10 +171,12 @@ type offer struct {
 	ID     string
 	Owner  string `json:"owned_by"`
 	Type   string
-	Status struct{ Value string }
+	Status status
 	Meta   windows
 	windows
 }
+
+type status struct{ Value string }
 
 // windows holds the names under which servers give the window in use. Those
 // of the trained maximum, such as n_ctx_train, are left out on purpose.
@@ -234,15 +236,15 @@ func (s *server) choose(offers []offer) (offer, error) {
 	}
 	i := slices.IndexFunc(offers, func(o offer) bool { return o.loaded(s.kind) })
 	switch {
+	case offers == nil: // there is no list, and such a server has one model
+		s.model = cmp.Or(s.model, "default")
+		return offer{}, nil
 	case s.model != "":
 		i = slices.IndexFunc(offers, func(o offer) bool { return o.is(s.model) })
-		if i < 0 && len(offers) != 1 || i < 0 && offers[0].Status.Value != "" {
-			return offer{}, nil
+		if i < 0 && (len(offers) != 1 || offers[0].Status.Value != "") {
+			return offer{Status: status{"unknown"}}, nil
 		}
 		return offers[max(i, 0)], nil // a server of one model may answer to any name
-	case offers == nil: // there is no list, and such a server has one model
-		s.model = "default"
-		return offer{}, nil
 	case len(offers) == 0:
 		return offer{}, errNoModel
 	case i < 0 && len(offers) > 1:

@@ -43,6 +43,7 @@ func TestDiscoveryFindsTheLoadedModelAndItsWindow(t *testing.T) {
 		{routes{"/v1/models": statusModels("llamacpp", "loaded"), "/props?model=b": llamaProps}, config.Source{}, "llama.cpp b 16384 true"},
 		{routes{"/v1/models": statusModels("llama-swap", "loaded"), "/props?model=b": llamaProps}, config.Source{}, "llama-swap b 16384 true"},
 		{routes{"/v1/models": statusModels("llama-swap", "loaded"), "/props?model=a": llamaProps}, config.Source{Model: "a"}, "llama-swap a 0 false"},
+		{routes{"/v1/models": statusModels("llamacpp", "loaded"), "/props": llamaProps}, config.Source{Model: "c"}, "llama.cpp c 0 false"},
 		{routes{"/v1/models": vLLMModels}, config.Source{}, "vLLM org/m 65536 true"},
 		{routes{"/v1/models": vLLMModels}, config.Source{Context: 9000}, "vLLM org/m 9000 true"},
 		{routes{"/v1/models": `{"data":[{"id":"m","owned_by":"sglang","max_model_len":40960}]}`}, config.Source{}, "SGLang m 40960 true"},
@@ -176,6 +177,30 @@ func TestOllamaIsAskedAgainAndCaughtCutting(t *testing.T) {
 	}
 	req.Messages = append(req.Messages, chat.Message{Role: chat.RoleAssistant, Text: "a", Reasoning: strings.Repeat("so then ", 2000)}, user("b"))
 	c.must(req) // a template that leaves out old reasoning has cut nothing
+}
+
+func TestSignsOfACutPrompt(t *testing.T) {
+	for sizes, want := range map[[3]int]bool{
+		{4300, 4096, 4096}: true,  // cut to the window
+		{5000, 3900, 4096}: true,  // old messages dropped
+		{3900, 2050, 4096}: true,  // underestimated, and cut to half
+		{9000, 4000, 0}:    true,  // the window is unknown
+		{4000, 3500, 4096}: false, // overestimated
+		{900, 500, 4096}:   false, // too short to have been cut
+	} {
+		if wasCut(sizes[0], sizes[1], sizes[2]) != want {
+			t.Errorf("sent, read and window %v: want %v", sizes, want)
+		}
+	}
+}
+
+func TestOllamaMayRunAModelUnderAnotherName(t *testing.T) {
+	f := newFront(t, mock.New(t, mock.Say("Hi.")), routes{"/v1/models": ollamaModels, "/api/ps": ollamaPS})
+	c := try(t, config.Source{BaseURL: f.url, Model: "a"})
+	before, _ := c.Info(t.Context())
+	if c.must(request()); before.Window != 0 || c.Window() != 4096 {
+		t.Errorf("the window was %d, then %d", before.Window, c.Window())
+	}
 }
 
 func TestDetectTakesTheFirstModelServer(t *testing.T) {

@@ -61,6 +61,9 @@ func newLink(src config.Source, log io.Writer) *link {
 		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     90 * time.Second,
 		ForceAttemptHTTP2:   true,
+		// llama-server closes a connection after a stream without saying
+		// so. Only a TLS handshake is worth the risk of meeting that.
+		DisableKeepAlives: l.given.Scheme == "http",
 	}}
 	return l
 }
@@ -182,6 +185,7 @@ func (l *link) do(ctx context.Context, target string, body []byte, header http.H
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
+		req.Header["Idempotency-Key"] = nil // is not sent, but lets net/http replace a stale connection
 	}
 	for _, h := range []http.Header{header, l.header} {
 		for name, values := range h {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -41,6 +42,7 @@ func (c *Client) identify(ctx context.Context, s *server, offers []offer) {
 	switch {
 	case running != nil:
 		s.kind = ollama
+		c.nameRunner(running, offers)
 	case studios != nil:
 		s.kind, running = lmStudio, studios
 	case p.Settings != nil:
@@ -50,8 +52,7 @@ func (c *Client) identify(ctx context.Context, s *server, offers []offer) {
 		return
 	}
 	for i, o := range offers {
-		offers[i] = offer{ID: o.ID}
-		offers[i].Status.Value = "unloaded"
+		offers[i] = offer{ID: o.ID, Status: status{"unloaded"}}
 		if window, ok := running[o.ID]; ok {
 			offers[i].Status.Value, offers[i].NCtx = "loaded", window
 		}
@@ -74,6 +75,17 @@ func (c *Client) askOllama(ctx context.Context) map[string]int {
 		running[cmp.Or(m.Name, m.Model)] = m.first()
 	}
 	return running
+}
+
+// nameRunner allows for Ollama running the models that share weights under
+// the name of the first. After a reply, the only one running is ours.
+func (c *Client) nameRunner(running map[string]int, offers []offer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := slices.IndexFunc(offers, func(o offer) bool { return o.is(c.src.Model) })
+	if windows := slices.Collect(maps.Values(running)); c.refreshes > 0 && len(windows) == 1 && i >= 0 {
+		running[offers[i].ID] = windows[0]
+	}
 }
 
 // askLMStudio is like askOllama. LM Studio answers 200 on any path.

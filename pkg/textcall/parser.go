@@ -132,8 +132,10 @@ func (p *Parser) open(final bool) bool {
 		p.end, a.thinking = thinkTags[i].end, false
 		a.restart(c.i)
 	default:
-		if indent := len(blank) - 1 - strings.LastIndexByte(blank, '\n'); blank != " " {
-			start -= indent
+		if a.thinking { // no reasoning came first, and the text may continue one that was cut
+			start = a.pos
+		} else if blank != " " {
+			start = a.pos + strings.LastIndexByte(blank, '\n') + 1
 		}
 		p.answering = true
 		a.restart(start)

@@ -163,6 +163,8 @@ var prose = []string{
 	"Models write <think>\nthoughts\n</think> first.",
 	"```xml\n<think>\nx\n</think>\n```\n",
 	"a <",
+	" goes on",
+	"\n\nand on",
 }
 
 func TestProseIsLeftAlone(t *testing.T) {
