@@ -30,13 +30,13 @@ func JSON(w io.Writer, verbose bool) func(chat.Event) {
 		if err != nil {
 			line, _ = chat.MarshalEvent(chat.Notice{Text: "lost a " + e.Type() + " event: " + err.Error()})
 		}
-		_, _ = w.Write(escapeControls(line)) // a reader that has left is for the caller to notice
+		_, _ = w.Write(SafeJSON(line)) // a reader that has left is for the caller to notice
 	}
 }
 
-// escapeControls escapes the characters that JSON allows as they are, but
+// SafeJSON escapes the characters that JSON allows as they are, but
 // that a terminal would obey.
-func escapeControls(line []byte) []byte {
+func SafeJSON(line []byte) []byte {
 	out := make([]byte, 0, len(line))
 	for _, r := range string(line) {
 		if r >= 0x7f && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {

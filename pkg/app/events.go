@@ -1,0 +1,109 @@
+package app
+
+import (
+	"fmt"
+	"os"
+
+	"minion/pkg/chat"
+)
+
+// A journal is the state of the stored views of the events.
+type journal struct {
+	recording  bool       // the session has had a prompt in this run, so its events are stored
+	failed     bool       // and the user knows that storing them failed
+	transcript *os.File   // nil if none is being written
+	turn       chat.Usage // of the turn under way
+}
+
+func (j *journal) close() error {
+	if j.transcript == nil {
+		return nil
+	}
+	defer func() { j.transcript = nil }()
+	return j.transcript.Close()
+}
+
+// emit counts, stores and shows an event.
+func (a *App) emit(e chat.Event) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if u, ok := e.(chat.Usage); ok {
+		a.journal.turn.Add(u)
+		a.Session.Usage.Add(u)
+	}
+	if err := a.record(e); err != nil && !a.journal.failed {
+		a.journal.failed = true
+		a.Emit(chat.Notice{Text: fmt.Sprintf("the transcript is incomplete: %v", err)})
+	}
+	a.Emit(e)
+}
+
+// record stores e. A run in which nothing is asked leaves no file.
+func (a *App) record(e chat.Event) error {
+	j := &a.journal
+	if chat.Transient(e) {
+		return nil
+	}
+	if _, start := e.(chat.Start); start {
+		return nil // stored with the first prompt
+	}
+	if _, prompt := e.(chat.User); prompt && !j.recording {
+		j.recording = true
+		if err := a.store(a.start()); err != nil {
+			return err
+		}
+	}
+	if !j.recording {
+		return nil
+	}
+	return a.store(e)
+}
+
+func (a *App) store(e chat.Event) error {
+	if err := a.Session.Record(e); err != nil || a.journal.transcript == nil {
+		return err
+	}
+	return writeEvent(a.journal.transcript, e)
+}
+
+func (a *App) start() chat.Start {
+	s := a.Status()
+	return chat.Start{Version: chat.EventVersion, Session: s.Session, Source: s.Source, Model: s.Model, Window: s.Window, Dir: a.Workspace.Dir}
+}
+
+func (a *App) notify(format string, args ...any) {
+	a.emit(chat.Notice{Text: fmt.Sprintf(format, args...)})
+}
+
+// Transcribe writes the session's events so far to a new file, and adds the
+// later ones as they happen.
+func (a *App) Transcribe(path string) error {
+	var events []chat.Event
+	var err error
+	if a.Session.Saved() {
+		if events, err = a.Store.Events(a.Session.ID); err != nil {
+			return err
+		}
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	for _, e := range events {
+		if err := writeEvent(f, e); err != nil {
+			f.Close()
+			return err
+		}
+	}
+	err = a.journal.close()
+	a.journal.transcript = f
+	return err
+}
+
+func writeEvent(f *os.File, e chat.Event) error {
+	line, err := chat.MarshalEvent(e)
+	if err == nil {
+		_, err = f.Write(line)
+	}
+	return err
+}

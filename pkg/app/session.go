@@ -1,0 +1,218 @@
+package app
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"minion/pkg/agent"
+	"minion/pkg/approve"
+	"minion/pkg/chat"
+	"minion/pkg/config"
+	"minion/pkg/mcp"
+	"minion/pkg/sandbox"
+	"minion/pkg/session"
+	"minion/pkg/shell"
+	"minion/pkg/tools"
+	"minion/pkg/undo"
+	"minion/pkg/workspace"
+)
+
+// Open makes the session with the given id the current one: the stored one if
+// there is one, or else a new one. With "" it starts a new session under a
+// fresh id. After an error the current session is unchanged.
+func (a *App) Open(id string) error {
+	var s *session.Session
+	err := session.ErrNotFound
+	if id != "" {
+		s, err = a.Store.Open(id)
+	}
+	if errors.Is(err, session.ErrNotFound) {
+		s, err = a.Store.New(id)
+	}
+	if err != nil {
+		return err
+	}
+	level := a.Config.Approval
+	if a.Session != nil {
+		level = a.Gate.Level()
+		a.closeSession()
+	}
+	a.Session, a.journal.recording = s, false
+	if s.Saved() {
+		a.link.close()
+		a.link = a.resumeLink(s)
+	} else if a.link.client != nil {
+		a.link.client.SetSession(s.ID)
+	}
+	a.build(level)
+	return nil
+}
+
+// Start announces the session that was opened, with all that the user should
+// know about it. Its error is Discover's, and a Turn will try again.
+func (a *App) Start(ctx context.Context) error {
+	err := a.Discover(ctx)
+	a.emit(a.start())
+	for _, w := range a.Config.Warnings {
+		a.notify("%s", w)
+	}
+	a.Config.Warnings = nil
+	a.warn()
+	s := a.Session
+	if dir := a.Workspace.Dir; s.Dir != "" && s.Dir != dir {
+		a.notify("this session was in %s; it now works in %s", s.Dir, dir)
+		a.Agent.Notes = append(a.Agent.Notes, "The working folder is now "+dir)
+	}
+	sameName := func(x, y chat.Spec) bool { return x.Name == y.Name }
+	if !slices.EqualFunc(a.Agent.Specs, chat.Specs(a.Agent.Tools), sameName) {
+		a.notify("the tools in the settings have changed; the model is shown the new list in a new session")
+	}
+	return err
+}
+
+// build makes the parts that belong to one session.
+func (a *App) build(level config.Approval) {
+	cfg, s := a.Config, a.Session
+	private := []string{cfg.Home, cfg.SessionsDir, cfg.File, cfg.EnvFile}
+	a.scratch = filepath.Join(workspace.Resolve(os.TempDir()), "minion-"+strings.ToLower(rand.Text()[:8]))
+	a.shell = shell.New(shell.Options{
+		Workspace: a.Workspace, Scratch: a.scratch, HideEnv: cfg.HiddenEnv(), Secrets: cfg.Secrets(),
+		Private: private, Writable: cfg.Sandbox.Writable, Network: cfg.Sandbox.Network,
+	})
+	a.Undo = undoLog(cfg, a.Workspace, s.ID)
+	gate := approve.Options{
+		Workspace: a.Workspace, Level: level, Permissions: cfg.Permissions, Private: private,
+		Scratch: a.scratch, Writable: cfg.Sandbox.Writable, Secrets: cfg.Secrets(), Undo: a.Undo, Classifier: &a.link,
+	}
+	gate.Sandboxed, _ = sandbox.Status()
+	if a.Ask != nil {
+		gate.Ask = a.ask
+	}
+	a.Gate = approve.New(gate)
+
+	percent := cfg.AutocompressPercent
+	if a.Agent != nil {
+		percent = a.Agent.Limits.CompactPercent
+	}
+	a.Agent = &agent.Agent{
+		Model: &a.link, Tools: a.tools(), Specs: s.Tools, Gate: a.Gate, Notes: s.Notes,
+		Emit: a.emit, Save: a.Save, Steer: a.TakeSteering, Changed: a.changed, Stash: a.stash,
+		Limits: agent.Limits{
+			Steps: cfg.MaxSteps, ReplyTokens: cfg.MaxTokens, FinalTokens: cfg.ForcedFinalMaxTokens,
+			ResultTokens: cfg.ToolResultChars * 2 / 7, ReasoningChars: cfg.ReasoningOnlyChars,
+			EmptyRetries: cfg.EmptyTurnRetries, ReasoningRetries: cfg.ReasoningOnlyRetries,
+			MalformedRetries: cfg.MalformedStreamRetries, CompactPercent: percent,
+		},
+	}
+	if a.prepared = s.Tools != nil; !a.prepared {
+		a.Agent.Specs = chat.Specs(a.Agent.Tools)
+	}
+	a.Agent.Load(s.Messages, s.Usage.Context)
+}
+
+func undoLog(cfg *config.Config, w *workspace.Workspace, id string) *undo.Log {
+	return undo.Open(filepath.Join(cfg.Home, "undo"), w, id)
+}
+
+func (a *App) tools() []*chat.Tool {
+	cfg := a.Config
+	all := tools.Builtin(tools.Env{Workspace: a.Workspace, Shell: a.shell, ReadLines: cfg.ReadFileLines, Linters: cfg.Linters})
+	for _, t := range cfg.Tools {
+		all = append(all, tools.Custom(t, a.shell))
+	}
+	if a.mcp != nil {
+		all = append(all, tools.MCP(a.mcp))
+	}
+	return all
+}
+
+// NewMCP returns a client of the MCP servers in the settings.
+func NewMCP(cfg *config.Config) *mcp.Client {
+	hidden := cfg.HiddenEnv()
+	return mcp.New(cfg.MCP, slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(hidden, name)
+	}))
+}
+
+// prepare gives a session its system prompt, which then never changes. It
+// waits for the first need, by when the window is known. A session of the
+// Python minion has that program's prompt, which describes other tools.
+func (a *App) prepare() {
+	if a.prepared {
+		return
+	}
+	a.prepared = true
+	rest := a.Agent.Messages
+	if len(rest) > 0 && rest[0].Role == chat.RoleSystem {
+		rest = rest[1:]
+	}
+	a.Agent.Load(append([]chat.Message{{Role: chat.RoleSystem, Text: a.systemPrompt()}}, rest...), 0)
+}
+
+// Save writes the session to disk. Turns do so at every step.
+func (a *App) Save() error {
+	a.prepare()
+	s, l := a.Session, &a.link
+	s.Messages, s.Tools, s.Notes = a.Agent.Messages, a.Agent.Specs, a.Agent.Notes
+	s.Dir, s.Changed, s.Usage.Context = a.Workspace.Dir, a.changed(), a.Agent.Size()
+	if l.client != nil {
+		s.Source, s.URL, s.Model = l.source.Name, l.source.BaseURL, l.known().Model
+		s.Quirks, _ = chat.Marshal(l.client.Quirks()) // plain fields always encode
+	}
+	return s.Save()
+}
+
+// changed names the files that the conversation has changed.
+func (a *App) changed() []string {
+	const most = 1000
+	names := slices.Concat(a.Session.Changed, a.names(a.Undo.Changed()))
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return names[:min(len(names), most)]
+}
+
+func (a *App) names(paths []string) []string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = a.Workspace.Name(path)
+	}
+	return names
+}
+
+// stash keeps a text that is too long for the window where the model can read it.
+func (a *App) stash(text string) (string, error) {
+	if err := os.MkdirAll(a.scratch, 0o700); err != nil {
+		return "", err
+	}
+	f, err := os.CreateTemp(a.scratch, "*.txt")
+	if err != nil {
+		return "", err
+	}
+	_, err = f.WriteString(text)
+	return f.Name(), errors.Join(err, f.Close())
+}
+
+// Delete removes a stored session, with its undo history.
+func (a *App) Delete(id string) error {
+	if id == a.Session.ID {
+		return fmt.Errorf("%s is the current session; start another with /new first", id)
+	}
+	if err := a.Store.Delete(id); err != nil {
+		return err
+	}
+	return undoLog(a.Config, a.Workspace, id).Delete()
+}
+
+// closeSession ends the session's jobs and lets go of it. It is already saved.
+func (a *App) closeSession() {
+	a.shell.Close()
+	os.RemoveAll(a.scratch)
+	a.Session.Close()
+}

@@ -1,0 +1,31 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"minion/pkg/undo"
+)
+
+// UndoTurn puts back the files that the last turn changed. The model is told
+// with the next prompt.
+func (a *App) UndoTurn() (undo.Report, error) { return a.revert("undid", a.Undo.Undo) }
+
+// RedoTurn is the inverse of UndoTurn.
+func (a *App) RedoTurn() (undo.Report, error) { return a.revert("restored", a.Undo.Redo) }
+
+func (a *App) revert(verb string, apply func() (undo.Report, error)) (undo.Report, error) {
+	const most = 20
+	report, err := apply()
+	if len(report.Restored) == 0 {
+		return report, err
+	}
+	files := strings.Join(report.Restored[:min(most, len(report.Restored))], ", ")
+	if more := len(report.Restored) - most; more > 0 {
+		files += fmt.Sprintf(" and %d more files", more)
+	}
+	a.Agent.Notes = append(a.Agent.Notes, fmt.Sprintf("The user %s your changes to %s.", verb, files))
+	a.Session.Notes = a.Agent.Notes
+	return report, errors.Join(err, a.Session.Save())
+}
