@@ -103,7 +103,7 @@ func (g *Gate) caveat(ctx context.Context, r *review) string {
 			gaps = append(gaps, g.names(paths))
 		}
 	}
-	if len(r.plan.Writes) == 0 && r.grant == chat.High {
+	if len(r.plan.Writes) == 0 && r.risk == chat.High {
 		gaps = append(gaps, "anything outside the project, in .git or ignored")
 	} else if len(r.plan.Writes) == 0 && slices.ContainsFunc(r.verdict, func(p risk.Part) bool { return p.Opaque }) {
 		gaps = append(gaps, "ignored files")
@@ -111,7 +111,10 @@ func (g *Gate) caveat(ctx context.Context, r *review) string {
 	if gap := g.o.Undo.Uncovered(ctx, savedPaths(r.plan)); gap != "" {
 		gaps = append(gaps, gap)
 	}
-	return strings.Join(gaps, "; ")
+	if gaps == nil {
+		return ""
+	}
+	return "undo does not cover " + strings.Join(gaps, "; ")
 }
 
 // maxRules bounds the rules that one answer grants, so that all can be read.
@@ -132,8 +135,8 @@ func (g *Gate) offer(r *review) (string, grants) {
 	var rules []risk.Rule
 	var shown []string
 	for _, i := range r.open {
-		part := r.verdict[i]
-		if g.o.Sandboxed && part.Risk < r.raised[i].Risk || slices.ContainsFunc(rules, func(rule risk.Rule) bool { return rule.Allows(part) }) {
+		part := g.ruled(r, i)
+		if slices.ContainsFunc(rules, func(rule risk.Rule) bool { return rule.Allows(part) }) {
 			continue
 		}
 		if rule, ok := part.Rule(); ok {
@@ -155,9 +158,9 @@ func (g *Gate) offerOutside(ctx context.Context, id string, r *review, blocked c
 	if g.o.Ask == nil || r.level >= config.ApproveHigh {
 		return blocked, nil
 	}
-	r.grant, r.changes = chat.High, true
+	r.risk, r.changes = chat.High, true
 	q := g.question(ctx, r)
-	q.Action, q.Risk, q.Reason = "run it again, outside the sandbox", chat.High, "the sandbox blocked it"
+	q.Action, q.Reason = "run it again, outside the sandbox", "the sandbox blocked it"
 	if line := blockedLine(blocked.Text); line != "" {
 		q.Reason += ": " + line
 	}

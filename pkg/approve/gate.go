@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"sync"
 
 	"minion/pkg/chat"
@@ -202,7 +201,10 @@ func (g *Gate) watch(ctx context.Context, p *chat.Plan, emit func(chat.Event)) (
 			}
 		}
 	}
-	gitChanges := watchGit(g.o.Workspace)
+	gitChanges := func() string { return "" }
+	if len(p.Writes) == 0 {
+		gitChanges = watchGit(g.o.Workspace)
+	}
 	return func() string {
 		if checkpoint != nil {
 			if err := checkpoint.After(); err != nil {
@@ -223,5 +225,5 @@ func savedPaths(p *chat.Plan) []string {
 	if p.Command != "" {
 		return nil
 	}
-	return slices.Clone(p.Writes)
+	return p.Writes
 }

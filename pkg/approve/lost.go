@@ -2,20 +2,26 @@ package approve
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"minion/pkg/risk"
 	"minion/pkg/workspace"
 )
 
-// maxListed bounds the files looked at to find out what undo covers.
-const maxListed = 100_000
+// A project that cannot be listed within these bounds is not checkpointed.
+const (
+	maxListed   = 100_000
+	maxListTime = 5 * time.Second
+)
+
+// smallFile is a size that undo need not be asked about.
+const smallFile = 1 << 20
 
 // generated matches the names of files and folders that tools make, and make
 // again. They are ignored, but hold no work.
@@ -35,27 +41,34 @@ func matches(glob, name string) bool {
 }
 
 // coverage returns a function that reports whether a checkpoint of the project
-// takes in a file. It lists the project when it is first called. In a project
-// too large to list it says yes, and undo's own account of its limits applies.
+// takes in a file. It lists the project when it is first called.
 func coverage(ctx context.Context, w *workspace.Workspace) func(path string) bool {
 	list := sync.OnceValues(func() (map[string]bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, maxListTime)
+		defer cancel()
 		files := map[string]bool{}
 		return files, w.Files(ctx, w.Root, func(path string) error {
 			if files[path] = true; len(files) > maxListed {
-				return errors.ErrUnsupported
+				return workspace.ErrTooLarge
 			}
 			return nil
 		})
 	})
 	return func(path string) bool {
 		files, err := list()
-		return err != nil || files[path]
+		return err == nil && files[path]
 	}
 }
 
 // lostFinder returns a risk.Judge's Lost function, for one command.
-func lostFinder(ctx context.Context, w *workspace.Workspace) func(path, glob string) string {
-	covered, seen := coverage(ctx, w), 0
+func (g *Gate) lostFinder(ctx context.Context) func(path, glob string) string {
+	w := g.o.Workspace
+	listed, seen := coverage(ctx, w), 0
+	saved := func(path string, e fs.DirEntry) bool {
+		info, err := e.Info()
+		isLarge := err == nil && info.Size() > smallFile && g.o.Undo != nil
+		return listed(path) && (!isLarge || g.o.Undo.Uncovered(ctx, []string{path}) == "")
+	}
 	return func(top, glob string) (lost string) {
 		doomed := func(path string) bool {
 			return glob == "" || slices.ContainsFunc(strings.Split(path[len(top):], "/"), func(name string) bool { return matches(glob, name) })
@@ -70,7 +83,7 @@ func lostFinder(ctx context.Context, w *workspace.Workspace) func(path, glob str
 			case err != nil:
 			case isGenerated(e.Name()) && e.IsDir():
 				return fs.SkipDir
-			case e.Type().IsRegular() && !isGenerated(e.Name()) && doomed(path) && !covered(path):
+			case e.Type().IsRegular() && !isGenerated(e.Name()) && doomed(path) && !saved(path, e):
 				lost = path
 				return fs.SkipAll
 			}

@@ -35,7 +35,7 @@ type grants struct {
 
 func (g *Gate) review(ctx context.Context, p *chat.Plan) *review {
 	judge := g.judge()
-	judge.Lost = lostFinder(ctx, g.o.Workspace)
+	judge.Lost = g.lostFinder(ctx)
 	r := &review{plan: p, level: g.Level(), verdict: judge.Files(p.Reads, p.Writes)}
 	if p.Command != "" {
 		r.verdict = append(r.verdict, judge.Command(p.Command, p.Env)...)
@@ -45,13 +45,7 @@ func (g *Gate) review(ctx context.Context, p *chat.Plan) *review {
 	}
 	r.grant = r.verdict.Risk()
 	r.changes = len(p.Writes) > 0 || r.grant > chat.Low && (p.Command != "" || p.Remote != nil)
-	r.raised = slices.Clone(r.verdict)
-	for i := range r.raised {
-		// A high command runs outside the sandbox, and takes all its parts along.
-		if part := &r.raised[i]; part.Opaque && part.Risk < chat.High && (!g.o.Sandboxed || r.grant == chat.High) {
-			part.Risk, part.Reason = chat.High, part.Reason+", with no sandbox"
-		}
-	}
+	r.raise(g.o.Sandboxed)
 	if r.level == config.Yolo {
 		r.grant = chat.High
 	}
@@ -60,12 +54,32 @@ func (g *Gate) review(ctx context.Context, p *chat.Plan) *review {
 	return r
 }
 
+// raise makes the opaque parts high if the command would run with no sandbox.
+// One part that runs outside takes all the others along.
+func (r *review) raise(sandboxed bool) {
+	why := ", with no sandbox"
+	if sandboxed && r.grant < chat.High && slices.ContainsFunc(r.verdict, func(p risk.Part) bool { return p.Unconfined }) {
+		r.grant, why = chat.High, why+" unless kill is a command of its own"
+	}
+	r.raised = slices.Clone(r.verdict)
+	for i, part := range r.raised {
+		if part.Opaque && part.Risk < chat.High && (!sandboxed || r.grant == chat.High) {
+			r.raised[i].Risk, r.raised[i].Reason = chat.High, part.Reason+why
+		}
+	}
+}
+
 // refusal returns why r's plan may not run at any level, or "".
 func (g *Gate) refusal(r *review) string {
 	for i, rule := range g.deny {
-		if slices.ContainsFunc(r.verdict, rule.Denies) {
-			return fmt.Sprintf("denied: the user's settings forbid `%s`, and any command that could be it. Do not try it another way.", g.o.Permissions.Deny[i])
+		at := slices.IndexFunc(r.verdict, rule.Denies)
+		if at < 0 {
+			continue
 		}
+		if part := r.verdict[at]; part.Opaque && part.Risk == chat.High {
+			return fmt.Sprintf("denied: the user's settings forbid `%s`, and this could be it: it %s", g.o.Permissions.Deny[i], part.Reason)
+		}
+		return fmt.Sprintf("denied: the user's settings forbid `%s`. Do not try it another way.", g.o.Permissions.Deny[i])
 	}
 	if (r.changes && strings.Contains(r.plan.Command, secret.Mask) || addsMask(r.plan.Diff)) && g.secrets.any() {
 		return "denied: " + secret.Mask + " stands for a value that is hidden from you, so writing it would lose that value. Edit around it."
@@ -114,18 +128,23 @@ func unasked(level config.Approval, risk chat.Risk, p *chat.Plan) bool {
 
 // allows reports whether a rule grants r's part i. The caller holds g.mu.
 func (g *Gate) allows(r *review, i int) bool {
-	part := r.verdict[i]
-	allows := func(rule risk.Rule) bool { return rule.Allows(part) }
+	allows := func(rule risk.Rule) bool { return rule.Allows(g.ruled(r, i)) }
 	switch {
 	case r.isEdit(g.o.Workspace):
 		return g.granted.edits
 	case r.isRead():
 		return slices.ContainsFunc(g.granted.dirs, func(dir string) bool { return workspace.Within(dir, r.plan.Reads[0]) })
-	case g.o.Sandboxed && part.Risk < r.raised[i].Risk:
-		// It was granted for the sandbox, and would now run outside.
-		return slices.ContainsFunc(g.allow, allows)
 	}
 	return slices.ContainsFunc(g.allow, allows) || slices.ContainsFunc(g.granted.rules, allows)
+}
+
+// ruled returns r's part i as the rules see it. What was granted for the
+// sandbox does not hold outside it, unless there never is one.
+func (g *Gate) ruled(r *review, i int) risk.Part {
+	if g.o.Sandboxed {
+		return r.raised[i]
+	}
+	return r.verdict[i]
 }
 
 // isEdit reports whether r is of a medium change by a file tool, in the project.
@@ -144,13 +163,16 @@ func (r *review) isFileTool() bool {
 }
 
 // reason says why r needs an answer or, if it does not, why it has its risk.
+// The want of a sandbox is given only if nothing else is as bad.
 func (r *review) reason() string {
-	var open risk.Verdict
+	var judged, raised risk.Verdict
 	for _, i := range r.open {
-		open = append(open, r.raised[i])
+		judged, raised = append(judged, r.verdict[i]), append(raised, r.raised[i])
 	}
-	if len(open) > 0 && open.Risk() == r.risk {
-		return open.Reason()
+	for _, v := range []risk.Verdict{judged, raised, r.verdict} {
+		if len(v) > 0 && v.Risk() == r.risk {
+			return v.Reason()
+		}
 	}
 	return r.raised.Reason()
 }

@@ -22,6 +22,8 @@ func (c *call) builtin() bool {
 		c.setOptions(args)
 	case "eval":
 		c.inner = func() { c.sourceCode(strings.Join(args, " ")) }
+	case "trap":
+		c.trap(args)
 	case "sh", "bash", "dash", "zsh", "ksh":
 		return c.shell(args)
 	case "kill":
@@ -76,6 +78,17 @@ func (c *call) setOptions(args []string) {
 	}
 }
 
+// trap has its code judged where the script ends, when its variables are set.
+func (c *call) trap(args []string) {
+	args = slices.DeleteFunc(slices.Clone(args), func(a string) bool { return strings.HasPrefix(a, "-") })
+	if len(args) > 1 {
+		c.traps = append(c.traps, func() {
+			c.cwd = c.riskier(c.cwd, c.dir)
+			c.apart(func() { c.dir = c.cwd; c.sourceCode(args[0]) })
+		})
+	}
+}
+
 // shell judges the code that a shell is given with -c or on its input. It
 // leaves one that runs a file to the table.
 func (c *call) shell(args []string) bool {
@@ -92,6 +105,9 @@ func (c *call) shell(args []string) bool {
 	switch {
 	case strings.Contains(flags, "c") && len(args) > 0:
 		c.inner = func() { c.shellCode(args[0], args[1:]) }
+	case flags == "-n" && len(args) > 0:
+		c.access(reading, args[0])
+		flags = ""
 	case len(args) > 0 && args[0] != pipePath && !strings.Contains(flags, "s") || c.words[len(c.words)-1] == "--version":
 		return false
 	case c.stdin.literal && len(args) == 0:
@@ -126,27 +142,31 @@ func (c *call) sourceCode(code string) {
 	c.script(code)
 }
 
-// kill lets a command signal the jobs that it, or an earlier one, has started.
+// kill lets a command signal the jobs that it has started, or an earlier one
+// has. The latter are in another sandbox, which no signal can enter.
 func (c *call) kill(args []string) {
-	if len(args) > 0 && (args[0] == "-0" || args[0] == "-l") && !slices.ContainsFunc(args[1:], func(a string) bool { return strings.HasPrefix(a, "-") }) {
-		c.raise("inspect")
-		return
-	}
+	isProbe := len(args) == 2 && args[0] == "-0"
 	switch {
 	case len(args) > 2 && args[0] == "-s":
 		args = args[2:]
 	case len(args) > 1 && args[0] != "--" && strings.HasPrefix(args[0], "-"):
 		args = args[1:]
 	}
+	p := Part{Risk: chat.Medium, Reason: "signals its own job"}
 	for _, arg := range args {
-		pid, err := strconv.Atoi(strings.TrimPrefix(arg, "-"))
-		isJob := err == nil && pid > 1 && c.IsJob != nil && c.IsJob(pid)
-		if !isJob && arg != "--" && strings.TrimPrefix(arg, "-") != ownJob && !strings.HasPrefix(arg, "%") {
+		id := strings.TrimPrefix(arg, "-")
+		switch pid, err := strconv.Atoi(id); {
+		case err == nil && pid > 1 && c.IsJob != nil && c.IsJob(pid):
+			p.Unconfined = true
+		case arg == "--" || id == ownJob || strings.HasPrefix(arg, "%"):
+		case isProbe:
+			p.Reason = "looks for a process"
+		default:
 			return
 		}
 	}
 	c.raise("look")
-	c.add(Part{Risk: chat.Medium, Reason: "stops its own job"})
+	c.add(p)
 }
 
 // xargs judges its command as if one word of its input had been added.

@@ -16,9 +16,11 @@ type call struct {
 	outer []string // see Part
 	plain []string
 	lead  int
+	parts []int  // where its own parts stand in the verdict
 	cwd   string // the walker's dir, or what an option such as git's -C made it
 
 	name    string // with its subcommands: "git stash drop"
+	subject string // a space and its script, or a subcommand that has no row
 	program *program
 	roles   []string // of the operands
 	effect  string   // from an option or an operand; "" leaves the program's
@@ -44,7 +46,6 @@ func (w *walker) call(words, outer []string) {
 	}
 	c.name, c.program = lookUp(name)
 	c.plain = append([]string{c.name}, words[1:]...)
-	start := len(w.verdict)
 	if !slices.Contains(programDirs, dir) {
 		c.add(Part{Risk: chat.Medium, Reason: "runs " + show(words[0]), Opaque: true})
 	}
@@ -52,7 +53,7 @@ func (w *walker) call(words, outer []string) {
 		c.arguments()
 	}
 	c.addEffect(cmp.Or(c.effect, c.program.effect))
-	for i := start; i < len(w.verdict); i++ {
+	for _, i := range c.parts {
 		w.verdict[i].plain, w.verdict[i].lead = c.plain, c.lead
 	}
 	stdout := c.output()
@@ -69,12 +70,13 @@ func (w *walker) call(words, outer []string) {
 
 func (c *call) add(p Part) {
 	p.Words, p.outer = c.words, c.outer
+	c.parts = append(c.parts, len(c.verdict))
 	c.walker.add(p)
 }
 
 func (c *call) addEffect(name string) {
 	e := effects[name]
-	p := Part{Risk: e.risk, Reason: show(c.name) + " " + e.phrase, Opaque: e.opaque, Unknown: name == "unknown"}
+	p := Part{Risk: e.risk, Reason: show(c.name+c.subject) + " " + e.phrase, Opaque: e.opaque, Unknown: name == "unknown"}
 	switch {
 	case e.risk == chat.Low:
 		p.Reason = onlyReads
@@ -111,11 +113,7 @@ func (c *call) output() string {
 		return c.cwd
 	case c.name == "git rev-parse" && slices.Contains(c.words, "--show-toplevel") && c.inProject(c.cwd):
 		return c.Workspace.Root
-	case c.name == "git rev-parse" && !slices.ContainsFunc(c.words, func(w string) bool {
-		return strings.ContainsAny(w, "/.") || len(w) > len("--abbrev-ref") || w == "--git-dir"
-	}):
-		return someName
-	case c.name == "mktemp" && !slices.ContainsFunc(c.words, func(w string) bool { return strings.HasPrefix(w, "-p") || strings.HasPrefix(w, "--t") }):
+	case effect == "temp":
 		return c.tempDir() + "/tmp." + someName
 	case c.name == "jobs":
 		return ownJob
@@ -164,11 +162,14 @@ func (c *call) arguments() {
 		case next == "command":
 			c.wrap(i)
 			i = len(c.words)
+		case next == "line":
+			c.operand("code", strings.Join(c.words[i:], " "))
+			i = len(c.words)
 		case next == "sub" && row != nil:
 			c.descend(i, row)
 		default:
 			if next == "sub" || next == "script" {
-				c.lead, flags = i+1, next == "sub"
+				c.lead, flags, c.subject = i+1, next == "sub", " "+word
 			}
 			operands = append(operands, word)
 		}
@@ -231,6 +232,9 @@ func (c *call) values(o option, i int, value string, attached bool) int {
 			c.wrap(i)
 			return len(c.words)
 		}
+		if r == "script" {
+			c.lead = i + 1
+		}
 		c.operand(r, value)
 		attached = false
 	}
@@ -267,7 +271,7 @@ func (c *call) wrap(i int) {
 				c.run(c.words[i:])
 				return
 			}
-			c.assign(name, value, true)
+			c.export(name, value)
 		}
 		c.addEffect("inspect")
 	}

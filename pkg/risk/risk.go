@@ -34,12 +34,13 @@ type Judge struct {
 
 // A Part is one finding about an action.
 type Part struct {
-	Risk    chat.Risk
-	Reason  string   // a few plain words
-	Opaque  bool     // the rules cannot see what it does, so Risk rests on the sandbox
-	Unknown bool     // its program is not in the table
-	Changes string   // the absolute path that it writes or deletes, if that is known
-	Words   []string // its command, expanded; nil for a file tool
+	Risk       chat.Risk
+	Reason     string   // a few plain words
+	Opaque     bool     // the rules cannot see what it does, so Risk rests on the sandbox
+	Unknown    bool     // its program is not in the table
+	Unconfined bool     // it is harmless, but cannot work inside the sandbox
+	Changes    string   // the absolute path that it writes or deletes, if that is known
+	Words      []string // its command, expanded; nil for a file tool
 
 	plain []string // Words without the program's folder, or options before its subcommand
 	outer []string // the command that runs Words, as "uv run pytest" runs "pytest"

@@ -115,3 +115,165 @@ func TestTableNamesOnlyKnownRolesAndEffects(t *testing.T) {
 		}
 	}
 }
+
+func TestReasonsNameWhatIsAtStake(t *testing.T) {
+	j := newJudge(t)
+	for command, want := range map[string]string{
+		"git status":                  "only reads",
+		"ls && rm main.go":            "deletes main.go",
+		"cargo build":                 "cargo build runs code",
+		"frobnicate":                  "frobnicate is an unknown program",
+		"cat docs/outside/notes.txt":  "reads ~/other/notes.txt, outside the project",
+		"cat innocent.txt":            "reads .env, which holds secrets",
+		"rm -r data":                  "deletes data/results.db, which undo cannot bring back",
+		"rm -r .":                     "deletes the whole project",
+		"make; git checkout .; pkill": "git checkout discards work; pkill ends processes",
+		"rm /a /b /c /d":              "deletes /a, outside the project; deletes /b, outside the project; deletes /c, outside the project; and more",
+	} {
+		if got := j.Command(command, nil).Reason(); got != want {
+			t.Errorf("%s: the reason is %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestOnlyCodeThatCannotBeSeenIsOpaque(t *testing.T) {
+	j := newJudge(t)
+	for command, want := range map[string]bool{
+		"ls":                    false,
+		"rm main.go; mkdir a":   false,
+		"git commit -am x":      false,
+		"bash -c 'echo x > a'":  false,
+		"curl localhost:3000":   false,
+		"make":                  true,
+		"./run.sh":              true,
+		"frobnicate":            true,
+		`echo x > "$FILE"`:      true,
+		"grep -r key ~":         true,
+		"ln -s /etc e; rm e/x":  true,
+		"LD_PRELOAD=./a.so cat": true,
+	} {
+		if got := slices.ContainsFunc(j.Command(command, nil), func(p Part) bool { return p.Opaque }); got != want {
+			t.Errorf("%s: opaque is %v", command, got)
+		}
+	}
+}
+
+func TestFileToolsAreJudgedByTheRealPath(t *testing.T) {
+	j := newJudge(t)
+	j.Scratch, j.Writable = j.Workspace.Path("/tmp/scratch-1"), []string{j.Workspace.Home + "/shared"}
+	for name, want := range map[string][2]chat.Risk{ // to read, to write
+		"main.go":               {chat.Low, chat.Medium},
+		"new/../.env.example":   {chat.Low, chat.Medium},
+		".git/config":           {chat.Low, chat.High},
+		"vendor/x/.GIT/hooks/a": {chat.Low, chat.High},
+		"docs/outside/new.txt":  {chat.Medium, chat.High},
+		"docs/outside/../x":     {chat.Medium, chat.High},
+		"~/shared/x":            {chat.Medium, chat.Medium},
+		"/tmp/scratch-1/out":    {chat.Low, chat.Medium},
+		"innocent.txt":          {chat.High, chat.High},
+		"~/.ssh":                {chat.High, chat.High},
+		"~/.minion/sessions/a":  {chat.High, chat.High},
+	} {
+		path := []string{j.Workspace.Path(name)}
+		if got := [2]chat.Risk{j.Files(path, nil).Risk(), j.Files(nil, path).Risk()}; got != want {
+			t.Errorf("%s is %v to read and write, want %v", name, got, want)
+		}
+	}
+}
+
+func TestTheTempFolderIsMediumUnlessTheProjectLivesThere(t *testing.T) {
+	temp := workspace.Resolve(t.TempDir())
+	for root, want := range map[string][3]chat.Risk{
+		"/srv/project":         {chat.Medium, chat.Medium, chat.Medium},
+		temp + "/work/project": {chat.High, chat.Medium, chat.High},
+	} {
+		j := &Judge{Workspace: &workspace.Workspace{Dir: root, Root: root, Home: "/home/me"}, Temp: []string{temp}}
+		got := [3]chat.Risk{
+			j.Files(nil, []string{temp + "/a"}).Risk(),
+			j.Command(`touch "$TMPDIR/a"`, nil).Risk(),
+			j.Command(`touch "$TMPDIR/work/a"`, nil).Risk(),
+		}
+		if got != want {
+			t.Errorf("in %s: got %v, want %v", root, got, want)
+		}
+	}
+}
+
+func TestAProjectThatIsTheHomeFolderLeavesOutItsSettings(t *testing.T) {
+	j := newJudge(t)
+	w := j.Workspace
+	w.Dir, w.Root = w.Home, w.Home
+	for command, want := range map[string]chat.Risk{
+		"ls; cat other/notes.txt":      chat.Low,
+		"echo x > notes.txt":           chat.Medium,
+		"cat .bashrc":                  chat.Medium,
+		"echo x >> .bashrc":            chat.High,
+		"mkdir -p .config/autostart":   chat.High,
+		"cp project/run.sh bin/ls":     chat.High,
+		"cat .ssh/id_rsa":              chat.High,
+		"cat .minion/config.toml":      chat.High,
+		"find . -type f | xargs rm -f": chat.High,
+	} {
+		if v := j.Command(command, nil); v.Risk() != want {
+			t.Errorf("%s is %v (%s), want %v", command, v.Risk(), v.Reason(), want)
+		}
+	}
+}
+
+func TestAToolsArgumentsAreJudgedAsData(t *testing.T) {
+	j := newJudge(t)
+	for value, want := range map[string]chat.Risk{
+		"main.go": chat.Low, "a; rm main.go": chat.Low, "$(rm main.go)": chat.Low, "-omain.go": chat.Medium, "/etc/hosts": chat.Medium, ".env": chat.High,
+	} {
+		if got := j.Command(`sort "$path"`, []string{"path=" + value}).Risk(); got != want {
+			t.Errorf("with path=%s the risk is %v, want %v", value, got, want)
+		}
+	}
+}
+
+func TestACommandPastTheLimitsIsHigh(t *testing.T) {
+	j := newJudge(t)
+	for name, command := range map[string]string{
+		"length":    "echo " + strings.Repeat("a", maxScript),
+		"nesting":   strings.Repeat("eval ", maxDepth+1) + "ls",
+		"doubling":  "a=x;" + strings.Repeat("a=$a$a;", 64),
+		"loops":     strings.Repeat("while :; do ", 40) + ":" + strings.Repeat("; done", 40),
+		"braces":    strings.Repeat("for i in {1..999}; do ", 3) + "echo $i" + strings.Repeat("; done", 3),
+		"brackets":  strings.Repeat("( ", 50_000),
+		"recursion": "f() { f; }; f",
+	} {
+		if v := j.Command(command, nil); v.Risk() != chat.High {
+			t.Errorf("%s: the risk is %v", name, v.Risk())
+		}
+	}
+	long := "cat > a.txt <<'END'\n" + strings.Repeat("a line of text\n", 8000) + "END\n" + strings.Repeat("ls src && ", 500) + "ls"
+	if v := j.Command(long, nil); v.Risk() != chat.Medium {
+		t.Errorf("a long but plain command is %v: %s", v.Risk(), v.Reason())
+	}
+}
+
+// FuzzCommand checks that no text hides the command before it, and that each
+// rule on offer allows the part that it was made for.
+func FuzzCommand(f *testing.F) {
+	j := newJudge(f)
+	for _, c := range readCommands(f, "more-commands.txt") {
+		f.Add(c.command)
+	}
+	f.Fuzz(func(t *testing.T, command string) {
+		for _, p := range j.Command(command, nil) {
+			if rule, ok := p.Rule(); ok && (!rule.Allows(p) || rule.String() == "") {
+				t.Errorf("the rule %q does not allow its own part", rule)
+			}
+		}
+		if v := j.Command("sudo x\n"+command, nil); !strings.HasPrefix(v.Reason(), "sudo") && len(command) < maxScript/2 {
+			t.Errorf("the first line is hidden: %s", v.Reason())
+		}
+	})
+}
+
+func BenchmarkCommand(b *testing.B) {
+	j, commands := newJudge(b), readCommands(b, "more-commands.txt")
+	for i := 0; b.Loop(); i++ {
+		j.Command(commands[i%len(commands)].command, nil)
+	}
+}

@@ -39,6 +39,10 @@ func (c *call) operand(role, word string) {
 		} else if name == "of" {
 			c.access(writing, file)
 		}
+	case "time":
+		if !strings.HasPrefix(word, "+") {
+			c.raise("privilege")
+		}
 	case "revision":
 		_, file, _ := strings.Cut(word, ":")
 		c.access(reading, word)
@@ -52,7 +56,7 @@ func (c *call) operand(role, word string) {
 		c.cwd = c.resolve(word)
 	case "var":
 		c.checkIndex(word)
-		c.assign(word, anything, false)
+		c.assign(word, anything)
 	case "url", "host":
 		c.address(word, role == "host")
 	case "source", "target":

@@ -28,6 +28,7 @@ var effects = map[string]effect{
 	"inspect":   {chat.Medium, "reads outside the project", false},
 	"change":    {chat.Medium, "changes the project", false},
 	"fetch":     {chat.Medium, "uses the network", false},
+	"temp":      {chat.Medium, "makes a temporary file", false},
 	"unpack":    {chat.Medium, "writes files", true},
 	"install":   {chat.Medium, "installs packages", true},
 	"run":       {chat.Medium, "runs code", true},

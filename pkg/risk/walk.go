@@ -31,6 +31,7 @@ type walker struct {
 	state
 	others  []state // where the current statement ends if a part of it fails
 	funcs   map[string]*syntax.Stmt
+	traps   []func() // judge the current script's traps
 	stdin   input
 	stdout  string // what is known of the latest command's output
 	depth   int
@@ -69,6 +70,8 @@ func (w *walker) script(text string) {
 	if len(text) > maxScript {
 		w.spend(maxSteps + 1)
 	}
+	outer := w.traps
+	w.traps = nil
 	w.depth++
 	w.spend(1 + len(text)/64)
 	for s, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
@@ -78,6 +81,10 @@ func (w *walker) script(text string) {
 		}
 		w.stmts(s)
 	}
+	for _, judge := range w.traps {
+		judge()
+	}
+	w.traps = outer
 	w.depth--
 }
 
@@ -95,16 +102,11 @@ func (w *walker) stmts(list ...*syntax.Stmt) {
 	w.others = outer
 }
 
-// merge keeps of the state only what also holds in the others. A folder in
-// doubt becomes the one above the candidates, from which more is at risk.
+// merge keeps of the state only what also holds in the others.
 func (w *walker) merge(others ...state) {
 	for _, o := range others {
 		w.spend(len(w.vars) / 8)
-		if inGit(o.dir) {
-			w.dir = o.dir
-		} else if !inGit(w.dir) {
-			w.dir = commonDir(w.dir, o.dir)
-		}
+		w.dir = w.riskier(w.dir, o.dir)
 		for _, vars := range []map[string]expand.Variable{w.vars, o.vars} {
 			for name := range vars {
 				if a, b := w.vars[name], o.vars[name]; a.Set != b.Set || a.Str != b.Str || !slices.Equal(a.List, b.List) {
@@ -113,6 +115,19 @@ func (w *walker) merge(others ...state) {
 			}
 		}
 	}
+}
+
+// riskier returns a folder from which a relative path could do as much harm
+// as from either a or b.
+func (w *walker) riskier(a, b string) string {
+	isTemp := func(dir string) bool { return !w.inProject(dir) && w.inTemp(writing, dir, dir) }
+	switch {
+	case inGit(a) || isTemp(b) && !isTemp(a):
+		return a
+	case inGit(b) || isTemp(a) && !isTemp(b):
+		return b
+	}
+	return commonDir(a, b)
 }
 
 // maybe judges what may or may not run.
@@ -236,7 +251,7 @@ func (w *walker) forClause(c *syntax.ForClause) {
 		items = []string{anything}
 	}
 	for _, item := range items {
-		w.assign(iter.Name.Value, item, false)
+		w.assign(iter.Name.Value, item)
 		if w.maybe(c.Do); isVague(item) {
 			w.maybe(c.Do) // it stands for many
 		}
@@ -255,7 +270,11 @@ func (w *walker) declareFunc(c *syntax.FuncDecl) {
 func (w *walker) callExpr(c *syntax.CallExpr) {
 	words := w.fields(c.Args...)
 	for _, a := range c.Assigns {
-		w.assignment(a, len(words) > 0)
+		if len(words) == 0 {
+			w.assignment(a)
+		} else {
+			w.export(a.Name.Value, w.value(a).String())
+		}
 	}
 	w.stdout = anything
 	if len(words) == 0 {
@@ -265,6 +284,9 @@ func (w *walker) callExpr(c *syntax.CallExpr) {
 	if body == nil {
 		w.call(words, nil)
 		return
+	}
+	for _, a := range c.Assigns {
+		w.set(a.Name.Value, anything)
 	}
 	w.depth++
 	w.setArgs(words)

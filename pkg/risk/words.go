@@ -3,10 +3,8 @@ package risk
 import (
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -174,7 +172,7 @@ func (e *expansion) Get(name string) expand.Variable {
 
 // Set implements expand.WriteEnviron, for ${x:=y} and $((x++)).
 func (e *expansion) Set(name string, v expand.Variable) error {
-	e.assign(name, v.Str, false)
+	e.assign(name, v.Str)
 	e.set(name, either(v, stringVar("0")))
 	return nil
 }
@@ -231,93 +229,3 @@ func (w *walker) readDir(dir string) ([]fs.DirEntry, error) {
 type anyEntry struct{ fs.DirEntry }
 
 func (anyEntry) Name() string { return someName }
-
-func stringVar(value string) expand.Variable {
-	return expand.Variable{Set: true, Kind: expand.String, Str: value}
-}
-
-// either returns what is known of a variable that has one of two values.
-func either(a, b expand.Variable) string {
-	isNumber := func(v expand.Variable) bool {
-		return v.Kind == expand.String && strings.Trim(v.Str, "0123456789"+someName) == ""
-	}
-	if isNumber(a) && isNumber(b) {
-		return someName
-	}
-	return anything
-}
-
-func (w *walker) set(name, value string) { w.setVar(name, stringVar(value)) }
-
-func (w *walker) setVar(name string, v expand.Variable) {
-	w.spend(len(w.vars) / 8)
-	w.vars = maps.Clone(w.vars)
-	w.vars[name] = v
-}
-
-// setArgs sets $0, $1 and so on. With no words it forgets them.
-func (w *walker) setArgs(words []string) {
-	w.vars = maps.Clone(w.vars)
-	maps.DeleteFunc(w.vars, func(name string, _ expand.Variable) bool { return !syntax.ValidName(name) })
-	for i, word := range words {
-		w.vars[strconv.Itoa(i)] = stringVar(word)
-	}
-	if len(words) > 0 {
-		w.vars["@"] = expand.Variable{Set: true, Kind: expand.Indexed, List: words[1:]}
-	}
-}
-
-func (w *walker) declare(c *syntax.DeclClause) {
-	for _, a := range c.Args {
-		if a.Name != nil {
-			w.assignment(a, c.Variant.Value == "export")
-		} else if words := w.fields(a.Value); !slices.Equal(words, []string{"-a"}) && !slices.Equal(words, []string{"-r"}) {
-			w.call(append([]string{c.Variant.Value}, words...), nil)
-		}
-	}
-	if len(c.Args) == 0 {
-		w.call([]string{c.Variant.Value}, nil)
-	}
-}
-
-func (w *walker) assignment(a *syntax.Assign, exported bool) {
-	name := a.Name.Value
-	if a.Value != nil && a.Index == nil && !a.Append || !a.Naked && a.Value == nil && a.Array == nil {
-		w.assign(name, w.literal(a.Value), exported)
-		return
-	}
-	if a.Array == nil || a.Append || slices.ContainsFunc(a.Array.Elems, func(e *syntax.ArrayElem) bool { return e.Index != nil }) {
-		w.substitute(a)
-		w.assign(name, anything, exported)
-		return
-	}
-	var items []string
-	for _, e := range a.Array.Elems {
-		items = append(items, w.fields(e.Value)...)
-	}
-	w.assign(name, anything, exported)
-	w.setVar(name, expand.Variable{Set: true, Kind: expand.Indexed, List: items})
-}
-
-// harmlessVars cannot make a program run other code or use other files.
-var harmlessVars = []string{
-	"IFS", "LANG", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "TZ", "TERM", "COLUMNS", "NO_COLOR", "FORCE_COLOR", "CI", "DEBUG", "PORT",
-	"CGO_ENABLED", "GOOS", "GOARCH", "NODE_ENV", "RUST_LOG", "RUST_BACKTRACE", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE",
-}
-
-// shellVars change what bash does even when they are not exported.
-var shellVars = []string{"PATH", "HOME", "PWD", "CDPATH", "GLOBIGNORE", "EXECIGNORE", "BASH_CMDS", "BASH_ALIASES", "PS4", "POSIXLY_CORRECT"}
-
-// assign sets a variable. One that programs see could turn any of them into
-// something else, as LD_PRELOAD and GIT_EXTERNAL_DIFF do.
-func (w *walker) assign(name, value string, exported bool) {
-	w.checkIndex(value)
-	if name != "IFS" || !exported { // "IFS= read" leaves the script's own splitting alone
-		w.set(name, value)
-	}
-	_, inherited := os.LookupEnv(name)
-	isPlainPager := strings.HasSuffix(name, "PAGER") && (value == "cat" || value == "")
-	if (exported || inherited || slices.Contains(shellVars, name)) && !slices.Contains(harmlessVars, name) && !isPlainPager {
-		w.add(Part{Risk: chat.Medium, Reason: "sets " + show(name), Opaque: true, Words: []string{name + "=" + value}})
-	}
-}

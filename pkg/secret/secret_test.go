@@ -31,6 +31,7 @@ func TestValues(t *testing.T) {
 	}{
 		{"DEBUG=true\nHOST=localhost\nPORT=3000\nNODE_ENV=production\nURL=http://localhost:3000/api\nNAME=\"My Great App\"", nil},
 		{"MODEL=Qwen2.5-Coder-32B-Instruct\nMAX_TOKENS=16000\nAUTH_PROVIDER=keycloak\nKEY=./tls/a.key\nTOKEN=${OTHER}\nAPI_KEY=\nKEY2=xxxxxxxx", nil},
+		{"api_key = \"$OTHER_KEY\"\nsecretName: shop-tls\nPASSWORD_HASHER=argon2id", nil},
 		{"POSTGRES_PASSWORD=postgres\nDB_USER=shopfront\nDB_PASSWORD=shopfront\nSECRET=secret\nAPI_KEY=sk-noop", nil},
 		{"export API_KEY=sk-test-12345 # mine\nDB_PASSWORD='two words'\nPW_2 = x\nDB_PASS=hunter2", []string{"sk-test-12345", "two words", "hunter2"}},
 		{"WHATEVER=a81bc0d9e7f6a5b4c3d2", []string{"a81bc0d9e7f6a5b4c3d2"}},

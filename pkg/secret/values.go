@@ -53,6 +53,8 @@ func distinctive(value string) bool {
 	isReference := slices.ContainsFunc([]string{"${", "$(", "{{", "<", "/", "./", "../", "~/"}, func(p string) bool {
 		return strings.HasPrefix(value, p)
 	})
+	name, isVariable := strings.CutPrefix(value, "$")
+	isReference = isReference || isVariable && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
 	return len(value) >= least && !isReference && !strings.Contains(value, "://") &&
 		!slices.Contains(commonValues, strings.ToLower(value)) && strings.Trim(value, value[:1]) != ""
 }
