@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 )
 
 // WriteFile is Write for content that is in memory.
@@ -20,7 +22,8 @@ func WriteFile(path string, data []byte, perm fs.FileMode) error {
 
 // Write replaces the file at path in one step: a reader, or a crash, finds
 // the old content or the new. It writes through symlinks and keeps an existing
-// file's mode and owner. A new file gets perm, less the umask.
+// file's mode and owner, and its extended attributes where it may. Other hard
+// links to it keep the old content. A new file gets perm, less the umask.
 func Write(path string, content io.Reader, perm fs.FileMode) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -45,15 +48,15 @@ func Write(path string, content io.Reader, perm fs.FileMode) error {
 		return err
 	}
 	if old != nil {
-		if err := inherit(f.File, old); err != nil {
+		if err := inherit(f.File, path, old); err != nil {
 			return fmt.Errorf("cannot keep the owner and mode of %s: %w", path, err)
 		}
 	}
 	return f.CloseAtomicallyReplace()
 }
 
-// inherit gives f the owner and mode of old.
-func inherit(f *os.File, old fs.FileInfo) error {
+// inherit gives f the owner, attributes and mode of old, the file at path.
+func inherit(f *os.File, path string, old fs.FileInfo) error {
 	info, err := f.Stat()
 	if err != nil {
 		return err
@@ -64,5 +67,24 @@ func inherit(f *os.File, old fs.FileInfo) error {
 			return err
 		}
 	}
+	copyAttributes(f, path)
 	return f.Chmod(old.Mode())
+}
+
+// copyAttributes gives f the extended attributes of the file at path, which on
+// Linux include its access list. Many file systems have none and some take
+// privilege to set, so one that fails is passed over.
+func copyAttributes(f *os.File, path string) {
+	const maxSize = 64 << 10 // Linux's limit on the list and on a value
+	buf := make([]byte, maxSize)
+	n, err := unix.Listxattr(path, buf)
+	if err != nil {
+		return
+	}
+	for name := range strings.SplitSeq(string(buf[:n]), "\x00") {
+		// A capability was granted to the old content, and a write would drop it.
+		if n, err := unix.Getxattr(path, name, buf); err == nil && name != "security.capability" {
+			_ = unix.Fsetxattr(int(f.Fd()), name, buf[:n], 0)
+		}
+	}
 }
