@@ -73,14 +73,14 @@ func (d document) mcpServer(name string, s section) error {
 	if err := cmp.Or(d.checkName(name, s), d.decode(s, "", m.settings(&args))); err != nil {
 		return err
 	}
-	if (len(m.Command) == 0) == (m.URL == "") {
+	if (len(m.Command) == 0) == (m.URL == "") || m.URL != "" && args != nil {
 		return d.errorf(s.path, "needs either a command or a url")
 	}
 	if u, err := url.Parse(m.URL); m.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https") {
 		return d.errorf(s.path+"url", "must start with http:// or https://")
 	}
-	if program, ok := s.values["command"].(string); ok && args != nil {
-		m.Command = []string{program} // as other programs' settings have it
+	if _, isLine := s.values["command"].(string); isLine && args == nil {
+		m.Command = []string{"sh", "-c", m.Command[0]}
 	}
 	m.Command = append(m.Command, args...)
 	for i, word := range m.Command {
@@ -98,10 +98,10 @@ func (d document) mcpServer(name string, s section) error {
 func (m *MCPServer) settings(args *[]string) []setting {
 	return []setting{
 		{key: "command", field: (*words)(&m.Command)},
-		{key: "args", field: args},
+		{key: "args", field: (*words)(args)},
 		{key: "env", field: &m.Env},
 		{key: "url", field: &m.URL},
-		{key: "headers", field: &m.Headers},
+		{key: "headers", field: (*headers)(&m.Headers)},
 		{key: "timeout", field: &m.Timeout},
 	}
 }

@@ -124,7 +124,7 @@ func (d document) decode(s section, prefix string, settings []setting) error {
 		if seen[key] {
 			return d.errorf(path, "is set twice")
 		}
-		seen[key] = true
+		seen[key], s.values[key[len(prefix):]] = true, value // for the caller, under its proper name
 		var err error
 		if i := slices.IndexFunc(settings, func(s setting) bool { return s.key == key }); i >= 0 {
 			err = d.set(settings[i], path, value)

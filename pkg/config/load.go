@@ -184,7 +184,11 @@ func (l *loader) warnOfMisspeltVariables() {
 		for _, known := range l.known {
 			keys = append(keys, known[prefix:])
 		}
-		if near := spell.Nearest(name[prefix:], keys); near != "" {
+		if rest, ok := strings.CutPrefix(name, "MINION_SOURCE_"); ok {
+			source, _, _ := strings.Cut(rest, "_")
+			keys = append(keys, "SOURCE_"+source+"_BASE_URL")
+		}
+		if near := spell.Nearest(name[prefix:], keys); near != "" && near != name[prefix:] {
 			l.warn("%s is not a setting; did you mean MINION_%s?", l.describe(name), near)
 		}
 	}

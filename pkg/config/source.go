@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"minion/pkg/secret"
 	"minion/pkg/spell"
 )
 
@@ -47,8 +48,8 @@ func (c *Config) Select(name string) (Source, error) {
 	if h, ok := hosted(name); ok {
 		return Source{}, fmt.Errorf("the source %s needs a key; set %s", h.name, h.variable)
 	}
-	if strings.Contains(name, "://") {
-		return Source{}, fmt.Errorf("a source is chosen by its name (%s); give a URL with --url", strings.Join(c.SourceNames(), ", "))
+	if strings.Contains(name, "://") || secret.Is("", name) {
+		return Source{}, fmt.Errorf("a source is chosen by its name (%s), not by a URL or a key; see --url", strings.Join(c.SourceNames(), ", "))
 	}
 	names := c.SourceNames()
 	for _, h := range hostedSources {
@@ -132,7 +133,7 @@ func (d document) source(name string, table section) error {
 }
 
 func (s *Source) fileSettings() []setting {
-	return append(s.settings(), setting{key: "body", field: &s.Body}, setting{key: "headers", field: &s.Headers})
+	return append(s.settings(), setting{key: "body", field: &s.Body}, setting{key: "headers", field: (*headers)(&s.Headers)})
 }
 
 // gatherSources adds to those of config.toml the sources that variables and
@@ -142,6 +143,7 @@ func (l *loader) gatherSources() error {
 	if err != nil {
 		return err
 	}
+	l.addSecret("key", l.local.APIKey)
 	if byVariables {
 		// The Python minion ignored these beside named sources, so env files hold stale ones.
 		if l.origin["base_url"] == fromProcess && l.local.BaseURL != "" {
@@ -168,7 +170,7 @@ func (l *loader) gatherSources() error {
 // variableSources applies the variables MINION_SOURCE_<NAME>_<KEY>, and
 // reports whether any gave a URL. The sources that they add come first.
 func (l *loader) variableSources() (found bool, err error) {
-	listed, _ := list(l.vars.get("MINION_SOURCES")) // a text is always a list
+	listed := l.listedSources()
 	names := listed
 	for _, variable := range l.vars.names("MINION_SOURCE_") {
 		name, ok := strings.CutSuffix(variable[len("MINION_SOURCE_"):], "_BASE_URL")
@@ -198,6 +200,11 @@ func (l *loader) variableSources() (found bool, err error) {
 	return found, nil
 }
 
+func (l *loader) listedSources() []string {
+	names, _ := list(l.vars.get("MINION_SOURCES")) // a text is always a list
+	return names
+}
+
 func (l *loader) applySourceVariables(s *Source) (hasURL bool, err error) {
 	var given Source
 	for _, setting := range given.settings() {
@@ -217,6 +224,9 @@ func (l *loader) addLocal() {
 	s := l.find(Local)
 	if s == nil {
 		if l.local.BaseURL == "" && slices.ContainsFunc(l.Sources, func(s Source) bool { return s.BaseURL != "" }) {
+			if l.local.APIKey != "" {
+				l.warn("the plain api_key is for the source local, and there is none; give each source its own")
+			}
 			return
 		}
 		l.Sources = slices.Insert(l.Sources, 0, Source{Name: Local})
@@ -238,9 +248,10 @@ func (l *loader) chooseDefault() {
 	if l.Source != "" {
 		return
 	}
-	listed := l.vars.get("MINION_SOURCES") != ""
+	listed := l.listedSources()
 	i := slices.IndexFunc(l.Sources, func(s Source) bool {
-		return s.BaseURL != "" && (listed || !isHosted(s.BaseURL)) || sameName(s.Name, Local)
+		return s.BaseURL != "" && !isHosted(s.BaseURL) || sameName(s.Name, Local) ||
+			slices.ContainsFunc(listed, func(name string) bool { return sameName(name, s.Name) })
 	})
 	if i < 0 {
 		i = slices.IndexFunc(l.Sources, func(s Source) bool { return s.BaseURL != "" })
@@ -248,15 +259,25 @@ func (l *loader) chooseDefault() {
 	l.Source = l.Sources[i].Name
 }
 
+// isFor reports whether a plain key speaks of s. It speaks of the default
+// source, unless there is a plain URL, or a stronger place chose that source.
+func (l *loader) isFor(key string, s *Source) bool {
+	if l.local.BaseURL != "" || l.origin[key] < l.origin["source"] {
+		return sameName(s.Name, Local)
+	}
+	return sameName(s.Name, l.Source)
+}
+
 // complete fills in what s leaves to a default or to a variable.
 func (l *loader) complete(s *Source) error {
-	// A plain model or context is for the plain URL, or without one for the default source.
-	target := l.Source
-	if l.local.BaseURL != "" {
-		target = Local
+	if l.isFor("model", s) {
+		s.overlay(Source{Model: l.local.Model})
 	}
-	if sameName(s.Name, target) {
-		s.overlay(Source{Model: l.local.Model, Context: l.local.Context, ToolCalls: l.local.ToolCalls})
+	if l.isFor("context", s) {
+		s.overlay(Source{Context: l.local.Context})
+	}
+	if l.isFor("tool_calls", s) {
+		s.overlay(Source{ToolCalls: l.local.ToolCalls})
 	}
 	if h, ok := hosted(s.Name); ok && (s.BaseURL == "" || server(s.BaseURL) == server(h.url)) {
 		s.BaseURL, s.Model = cmp.Or(s.BaseURL, h.url), cmp.Or(s.Model, h.model)
