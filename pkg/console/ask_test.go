@@ -111,7 +111,7 @@ func TestLendRestoresTheModeForAWhile(t *testing.T) {
 		return err == nil && mode.Lflag&unix.ECHO != 0
 	}
 	var during bool
-	if err := c.Lend(func() error { during = echoes(); return nil }); err != nil || !during || echoes() {
+	if err := c.lend(func() error { during = echoes(); return nil }); err != nil || !during || echoes() {
 		t.Errorf("echo while lent: %v, afterwards: %v, error: %v", during, echoes(), err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
 	"sync"
 	"syscall"
@@ -127,8 +128,14 @@ func (c *Console) release() {
 	}
 }
 
-// Lend gives the terminal back while run runs, as for an editor.
-func (c *Console) Lend(run func() error) error {
+// Run runs a program, such as an editor, that needs the terminal for itself.
+func (c *Console) Run(cmd *exec.Cmd) error {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.in, c.out, c.out
+	return c.lend(cmd.Run)
+}
+
+// lend gives the terminal back while run runs.
+func (c *Console) lend(run func() error) error {
 	c.release()
 	err := run()
 	if takeErr := c.take(); err == nil {
@@ -139,7 +146,7 @@ func (c *Console) Lend(run func() error) error {
 
 // suspend stops the job, as Ctrl+Z does in a terminal's usual mode.
 func (c *Console) suspend() error {
-	return c.Lend(func() error {
+	return c.lend(func() error {
 		resumed := make(chan os.Signal, 1)
 		signal.Notify(resumed, syscall.SIGCONT)
 		defer signal.Stop(resumed)
