@@ -103,9 +103,22 @@ func (c *Console) settle(ctx context.Context, w *Watcher, pause time.Duration) e
 // Reply reads one short typed line, which stays out of the history. It returns
 // ErrInterrupt for Esc, Ctrl+C and Ctrl+D.
 func (c *Console) Reply(ctx context.Context, prompt string) (string, error) {
+	for {
+		line, err := c.reply(ctx, prompt)
+		if !errors.Is(err, errPasted) {
+			return line, stopped(err)
+		}
+		c.keys.buf = nil // whatever came on its heels
+		c.write("  " + err.Error() + "\n")
+	}
+}
+
+var errPasted = errors.New("a paste is no answer; please type it")
+
+func (c *Console) reply(ctx context.Context, prompt string) (string, error) {
 	e := newEditor()
 	defer e.close()
-	line, err := c.edit(ctx, e, Prompt{Text: prompt}, func(key rune, _ string) (rune, error) {
+	return c.edit(ctx, e, Prompt{Text: prompt}, func(key rune, _ string) (rune, error) {
 		switch key {
 		case keyEsc, readline.CharInterrupt:
 			return key, ErrInterrupt
@@ -113,13 +126,11 @@ func (c *Console) Reply(ctx context.Context, prompt string) (string, error) {
 			return readline.CharEnter, nil
 		case keyPaste:
 			if before := string(e.line[:e.pos]); !isRefusal(before) || !strings.Contains(before, " ") {
-				c.keys.buf = nil // with whatever came on its heels
-				return keyNone, nil
+				return key, errPasted
 			}
 		}
 		return key, nil
 	})
-	return line, stopped(err)
 }
 
 // stopped makes the end of input an interruption.

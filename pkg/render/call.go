@@ -191,11 +191,11 @@ func (t *Text) Question(q chat.Question) {
 	style := [...]color.Attribute{chat.Low: green, chat.Medium: yellow, chat.High: red}[q.Risk]
 	t.out.line("  " + t.paint(bold, action) + dot + t.paint(style, q.Risk.String()+" risk") + ": " + cells.Line(q.Reason, 1000))
 	if q.Caveat != "" {
-		t.out.line("  " + t.paint(yellow, cells.Line(q.Caveat, 1000)))
+		t.out.line("  " + t.paint(yellow, "undo will not cover "+cells.Line(q.Caveat, 1000)))
 	}
 	keys := "y yes" + dot + "n [reason] no" + dot + "Esc stop"
 	if q.Rule != "" {
-		keys += dot + "a always allow " + strings.ReplaceAll(Safe(q.Rule), "\n", "^J")
+		keys += dot + "a also allow " + strings.ReplaceAll(Safe(q.Rule), "\n", "^J") + " from now on"
 	}
 	t.out.line("  " + t.paint(dim, keys))
 }
