@@ -73,6 +73,7 @@ func TestSlipsOfLayoutAreForgiven(t *testing.T) {
 		{"dedented", pyFile, "if x:\n    a()", "if x:\n    if y:\n        a()\nb()",
 			"class C:\n    def f(self):\n        if x:\n            if y:\n                a()\n        b()\n        return 1\n"},
 		{"dedented, spaces for tabs", goFile, "if x {\n    a()\n}", "if x {\n    a()\n}\nb()", "func f() {\n\tif x {\n\t\ta()\n\t}\n\tb()\n}\n"},
+		{"tabs for spaces, out to column one", pyFile, "\t\treturn 1", "\t\treturn 1\n\nx = f(\n\t  1)", pyFile + "\nx = f(\n      1)\n"},
 		{"too deep", "if x:\n  a()\n", "    if x:\n        a()", "    if x:\n        if y:\n            b()", "if x:\n  if y:\n    b()\n"},
 		{"one line, too shallow", pyFile, "    return 1", "    y = 2\n    return y", strings.Replace(pyFile, "return 1", "y = 2\n        return y", 1)},
 		{"a line deleted without its indentation", pyFile, "a()\n", "", strings.Replace(pyFile, "            a()\n", "", 1)},
@@ -112,6 +113,7 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		{"nothing like it", twice, "SELECT * FROM users", "z", "nothing is like it"},
 		{"only space", "a\n", " \n ", "b", "not in the file"},
 		{"a number that is text", "405: 'gone'\n", "404: 'gone'", "404: 'lost'", "not in the file"},
+		{"too many lines", strings.Repeat("\n", maxLines+1) + "a", "a", "b", "the limit is 1000000 lines"},
 		{"binary", "a\x00b", "a", "c", "binary"},
 		{"NUL in new", "a", "a", "\x00", "NUL"},
 		{"half a UTF-16 unit", utf16Of("ab", false) + "c", "a", "x", "damaged UTF-16"},
@@ -176,7 +178,8 @@ func TestPlaceholdersNeverReplaceCode(t *testing.T) {
 	for _, line := range []string{
 		"...rest,", "...existing", "const { a, ...rest } = b", "[...previous, ...other]", "(...rest) => f(rest)", `print("rest unchanged")`,
 		"// The rest of the buffer is zeroed.", "// Leave the input unchanged if it is valid.", "# Skip existing files.",
-		"// other files are handled by the caller", "// TODO: write the rest", "# Loading...", "* the same file can be opened twice",
+		"// other files are handled by the caller", "// TODO: write the rest", "# Loading...",
+		"// the same line.", "// No change.", "// ... and finally return to the original offset.", "* the same file can be opened twice",
 	} {
 		if _, err := Replace([]byte(code), code, line+"\n"); err != nil {
 			t.Errorf("%q is no placeholder: %v", line, err)

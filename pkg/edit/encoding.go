@@ -16,6 +16,9 @@ import (
 // unknown is what a reader is shown for bytes that are not UTF-8.
 const unknown = "\ufffd"
 
+// maxLines bounds the memory that matching and a diff take.
+const maxLines = 1_000_000
+
 // A file is content opened for editing, with what it takes to put it back.
 type file struct {
 	text   string // without the mark; UTF-16 is decoded, other bytes are as they were
@@ -43,16 +46,20 @@ func open(content []byte) (*file, error) {
 	if f.crOnly = !strings.Contains(f.text, "\n") && strings.Contains(f.text, "\r"); f.crOnly {
 		f.text = strings.ReplaceAll(f.text, "\r", "\n")
 	}
-	if same, err := f.encode(f.text); err != nil || !bytes.Equal(same, content) {
-		return nil, errors.New("it is damaged UTF-16, which an edit would damage further")
+	same, err := f.encode(f.text)
+	if err == nil && !bytes.Equal(same, content) {
+		err = errors.New("it is damaged UTF-16, which an edit would damage further")
 	}
-	return f, nil
+	return f, err
 }
 
 // encode is the inverse of open.
 func (f *file) encode(text string) ([]byte, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, errors.New("the new text holds a NUL byte. Make binary files with run_bash")
+	}
+	if strings.Count(text, "\n") > maxLines {
+		return nil, fmt.Errorf("the limit is %d lines. Use run_bash", maxLines)
 	}
 	if f.crOnly {
 		text = strings.ReplaceAll(plainEndings(text), "\n", "\r")

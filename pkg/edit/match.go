@@ -170,9 +170,15 @@ func pieces(s string, loose bool) iter.Seq[piece] {
 		for i := 0; i < len(s); {
 			r, size := utf8.DecodeRuneInString(s[i:])
 			p := piece{s[i : i+size], i, i + size}
-			if strings.HasPrefix(s[i:], "\r\n") {
+			switch {
+			case isGraphicASCII(s[i]): // a run of these counts as it is
+				for p.end < len(s) && isGraphicASCII(s[p.end]) {
+					p.end++
+				}
+				p.folded = s[i:p.end]
+			case strings.HasPrefix(s[i:], "\r\n"):
 				p = piece{"\n", i, i + 2}
-			} else if loose && r != '\n' {
+			case loose && r != '\n':
 				p.folded = plain(r, p.folded)
 			}
 			if i = p.end; p.folded == "" {
@@ -186,6 +192,8 @@ func pieces(s string, loose bool) iter.Seq[piece] {
 		}
 	}
 }
+
+func isGraphicASCII(c byte) bool { return '!' <= c && c <= '~' }
 
 // plain returns what a keyboard has for r, which is written as s; "" for space.
 func plain(r rune, s string) string {

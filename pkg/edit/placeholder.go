@@ -22,18 +22,18 @@ var elisionPattern = sync.OnceValue(func() *regexp.Regexp {
 		dots  = `(?:\.\.\.|…)`
 		lead  = `^[(\[<\s.…]*(?:(?:keep|leave|all|the|your) )*`
 		end   = `[)\]>\s.…]*$`
-		which = `(?:rest|remainder|remaining|existing|previous|original|other|unchanged|same)`
+		which = `(?:rest|remainder|remaining|existing|previous|original|other|unchanged)`
 		what  = `(?:code|file|contents?|implementation|logic|body|class(?:es)?|module|component|script|document|config\w*|` +
 			`(?:function|method|import|test|line|field|route|handler|case|section|definition|style|helper|setting)s?)`
 		same = `(?:(?:is|are|remains?|stays?|left|kept|goes|go) )?` +
 			`(?:unchanged|untouched|the same|as before|as above|as (?:it )?is|omitted|here)(?: for brevity)?`
 	)
 	return regexp.MustCompile(`(?i)` + strings.Join([]string{
-		`^[(\[<\s]*` + dots + `.*\b(?:` + which + `|omitted|more ` + what + `)\b`,
+		`^[(\[<\s]*` + dots + `[ (]*(?:\w+ ){0,3}(?:` + which + `|same|omitted|more ` + what + `)\b`,
 		lead + which + `\b.*` + dots + end,
 		lead + which + `(?: of)?(?: the| your)?(?: \w+)? ` + what + `[ ,(]*(?:` + same + `)?` + end,
 		lead + `(?:rest|remainder|everything else|` + what + `)\b(?: \S+){0,4}? (?:is |are |remains? |stays? )?(?:unchanged|the same|as before|omitted)` + end,
-		lead + `(?:unchanged|same as (?:before|above)|no changes?(?: here| below| above)?)` + end,
+		lead + `(?:unchanged|same as (?:before|above)|no changes? (?:here|below|above))` + end,
 		`\b(?:omitted|truncated|skipped) for brevity\b`,
 	}, "|"))
 })

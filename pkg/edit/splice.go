@@ -97,6 +97,9 @@ func pair(old, new []string) []int {
 // indentation is compared in steps.
 const tabWidth = 4
 
+// sampleLines is how many of a file's lines tell its step of indentation.
+const sampleLines = 2000
+
 // An indenter turns the model's indentation into the file's, going by how old
 // differs from the lines that it matched.
 type indenter struct {
@@ -115,6 +118,7 @@ func newIndenter(text string, found, old, new []string, atLineStart bool) *inden
 	if in.midLine || firstLineTrimmed(old, found) {
 		skip = 1
 	}
+	shifted := skip > 0
 	for i := len(old) - 1; i >= skip; i-- {
 		if isBlank(old[i]) {
 			continue
@@ -125,14 +129,19 @@ func newIndenter(text string, found, old, new []string, atLineStart bool) *inden
 		}
 		in.known[model] = file
 		in.differs = in.differs || model != file
+		shifted = shifted || width(model) != width(file)
 		in.tabs = in.tabs || strings.Contains(file, "\t")
 	}
 	if in.known[in.base] == "" && len(in.known) == 1 {
 		in.tabs = strings.Count(text, "\n\t") > strings.Count(text, "\n  ")
 	}
 	in.from, in.to = step(old[skip:]), step(found[skip:])
-	if in.from == 0 || in.to == 0 {
-		in.to = cmp.Or(step(strings.Split(text, "\n")), tabWidth)
+	switch {
+	case !shifted: // the depths agree, and only tabs and spaces are swapped
+		in.from, in.to = tabWidth, tabWidth
+	case in.from == 0 || in.to == 0:
+		sample := strings.SplitN(text, "\n", sampleLines+1)
+		in.to = cmp.Or(step(sample[:min(len(sample), sampleLines)]), tabWidth)
 		in.from = cmp.Or(step(new[skip:]), in.to)
 	}
 	return in

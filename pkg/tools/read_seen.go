@@ -36,6 +36,18 @@ func viewsOf(history []chat.Message, path string) (views fileViews) {
 	return views
 }
 
+// viewsBeforeReply is viewsOf without the reads that the latest reply asked
+// for, which the model had not seen when it wrote its other calls.
+func viewsBeforeReply(history []chat.Message, path string) fileViews {
+	for i, m := range slices.Backward(history) {
+		if m.Role == chat.RoleAssistant {
+			own := slices.DeleteFunc(viewsOf(history[i:], path), func(v chat.View) bool { return v.From > 0 })
+			return append(viewsOf(history[:i], path), own...)
+		}
+	}
+	return nil
+}
+
 // firstUnread returns the first line from the given one on that no read of the
 // content with this sum has shown.
 func (views fileViews) firstUnread(sum string, line int) int {

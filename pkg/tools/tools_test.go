@@ -28,6 +28,7 @@ type conversation struct {
 	env            Env
 	budget, digest int
 	history        []chat.Message
+	sameReply      bool // further calls belong to the latest reply
 }
 
 func converse(t *testing.T, files map[string]string) *conversation {
@@ -69,6 +70,9 @@ func (c *conversation) plan(name string, args ...any) (*chat.Plan, error) {
 		object[args[i].(string)] = args[i+1]
 	}
 	arguments, _ := json.Marshal(object)
+	if !c.sameReply {
+		c.history = append(c.history, chat.Message{Role: chat.RoleAssistant})
+	}
 	tool := chat.Find(Builtin(c.env), name)
 	bound, err := tool.Bind(string(arguments))
 	if err != nil {

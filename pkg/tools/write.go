@@ -48,7 +48,7 @@ func draftWrite(_ context.Context, c *fileChange, in chat.Input) error {
 // refuseUnseen returns an error if writing content would lose text that the
 // model does not have before it.
 func (c *fileChange) refuseUnseen(history []chat.Message, content string) error {
-	views, sum, text := viewsOf(history, c.path), contentSum(c.old), plainText(c.old)
+	views, sum, text := viewsBeforeReply(history, c.path), contentSum(c.old), plainText(c.old)
 	if text == "" || text == content || views.known(sum) {
 		return nil
 	}

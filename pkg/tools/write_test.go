@@ -49,13 +49,22 @@ func TestWriteReplacesOnlyWhatTheModelHasSeen(t *testing.T) {
 	c.history = nil
 	c.call("read_file", "path", "f")
 	c.call("edit_file", "path", "f", "old", "y", "new", "z").has("edited")
-	c.history = c.history[1:] // compaction drops the read
+	c.history = c.history[2:] // compaction drops the read
 	write("f", "x\n").fails("not seen all")
 
 	c.call("read_file", "path", "a.go").has("outline")
 	write("a.go", "package a\n").fails("from offset=1")
 	write("bin", "x").fails("binary")
 	write("blank", "x").has("wrote")
+}
+
+func TestAReadInTheSameReplyDoesNotCountAsSeen(t *testing.T) {
+	c := converse(t, map[string]string{"f": "a"})
+	c.call("read_file", "path", "f").is("a")
+	c.sameReply = true
+	c.call("write_file", "path", "f", "content", "b").fails("not read it")
+	c.call("write_file", "path", "g", "content", "b").has("wrote")
+	c.call("write_file", "path", "g", "content", "c").has("wrote")
 }
 
 func TestIncompleteCallsWriteNothing(t *testing.T) {
