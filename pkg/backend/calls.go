@@ -2,6 +2,7 @@ package backend
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 
 // maxCalls is how many calls one reply may hold.
 const maxCalls = 256
+
+var errTooManyCalls = errors.New("the reply has more than 256 calls")
 
 type callDelta struct {
 	Index    *int
@@ -156,7 +159,11 @@ func identify(calls []chat.Call, history []chat.Message) []chat.Call {
 		}
 	}
 	for i, call := range calls {
-		calls[i].ID, calls[i].Args = freshID(call.ID, used), textcall.UnescapeArgs(call.Args)
+		if call.ID == "" || used[call.ID] {
+			call.ID = shortID(rand.Text())
+		}
+		used[call.ID] = true
+		calls[i].ID, calls[i].Args = call.ID, textcall.UnescapeArgs(call.Args)
 	}
 	return calls
 }

@@ -39,7 +39,7 @@ type Info struct {
 	Window     int      // in tokens; 0 if unknown
 	Loaded     bool     // the model is known to be in memory
 	SelfHosted bool     // a known local server, on a private address
-	Warnings   []string
+	Warnings   []string // what is wrong with the set-up, unless Complete has said it
 }
 
 // A Client talks to one model of one source. It implements [chat.Model], and
@@ -92,7 +92,8 @@ func (c *Client) Known() Info {
 	s := c.server
 	return Info{
 		Kind: s.kind.name, Model: s.model, Models: slices.Clone(s.models), Window: c.window(),
-		Loaded: s.loaded, SelfHosted: s.kind.local && c.link.private && !c.src.Hosted, Warnings: c.warnings(),
+		Loaded: s.loaded, SelfHosted: s.kind.local && c.link.private && !c.src.Hosted,
+		Warnings: slices.DeleteFunc(c.warnings(), func(w string) bool { return c.said[w] }),
 	}
 }
 

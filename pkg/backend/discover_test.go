@@ -167,7 +167,9 @@ func TestOllamaIsAskedAgainAndCaughtCutting(t *testing.T) {
 	if c.must(req); c.Window() != 4096 {
 		t.Errorf("the window is %d", c.Window())
 	}
-	contains(t, c.notices(), "4096 tokens", "OLLAMA_CONTEXT_LENGTH")
+	if contains(t, c.notices(), "4096 tokens", "OLLAMA_CONTEXT_LENGTH"); len(c.Known().Warnings) > 0 {
+		t.Error("the warning would be given twice")
+	}
 	contains(t, string(m.Wait(1).Body), `"temperature":0.6`, `"top_p":0.95`)
 
 	req.Estimate = 6000

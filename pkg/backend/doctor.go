@@ -63,13 +63,15 @@ func failure(topic string, err error) Finding {
 }
 
 func (c *Client) checkWindow() Finding {
-	switch info := c.Known(); {
-	case len(info.Warnings) > 0:
-		return failure("window", errors.New(info.Warnings[0]))
-	case info.Window == 0:
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch warnings := c.warnings(); {
+	case len(warnings) > 0:
+		return failure("window", errors.New(warnings[0]))
+	case c.window() == 0:
 		return Finding{Topic: "window", Text: "the server does not tell it", Fix: "set it with --context, or the source's context"}
 	default:
-		return Finding{OK: true, Topic: "window", Text: fmt.Sprintf("%d tokens", info.Window)}
+		return Finding{OK: true, Topic: "window", Text: fmt.Sprintf("%d tokens", c.window())}
 	}
 }
 

@@ -39,7 +39,7 @@ func (e *networkError) passes() bool {
 		!errors.Is(e.err, http.ErrSchemeMismatch) && !strings.Contains(e.Error(), "invalid header field")
 }
 
-var errDropped = fmt.Errorf("the reply broke off: %w", io.ErrUnexpectedEOF)
+var errDropped = errors.New("the reply broke off before its end")
 
 // A serverError is a server's refusal: an HTTP error, or one inside a stream.
 type serverError struct {
@@ -129,9 +129,10 @@ func retryAfter(h http.Header) time.Duration {
 	return 0
 }
 
-// says reports whether the error holds one of the lower-case phrases.
+// says reports whether the error holds one of the lower-case phrases. It reads
+// only the start, since the rest may quote the conversation.
 func (e *serverError) says(phrases ...string) bool {
-	text := strings.ToLower(e.message + " " + e.codes)
+	text := strings.ToLower(e.message[:min(len(e.message), 2*maxMessage)] + " " + e.codes)
 	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, p) })
 }
 
@@ -209,6 +210,9 @@ func (c *Client) explain(err error) error {
 		if errors.Is(e, context.DeadlineExceeded) {
 			return fmt.Errorf("%s did not list its models in %v; name one with --model", c.link, probeTimeout)
 		}
+		if errors.Is(e, io.EOF) {
+			return fmt.Errorf("%s closed the connection without an answer", c.link)
+		}
 		return fmt.Errorf("%s: %w", c.link, err)
 	}
 	e, ok := errors.AsType[*serverError](err)
@@ -241,6 +245,8 @@ func (c *Client) advise(e *serverError) string {
 		return "; check the source's API key"
 	case e.status == http.StatusPaymentRequired, e.says("insufficient_quota", "insufficient balance"):
 		return "; check the account's credit"
+	case e.loading():
+		return "; wait until it has loaded"
 	case e.wait > maxWait:
 		return fmt.Sprintf("; try again in %v", e.wait.Round(time.Second))
 	case e.refusesTools():

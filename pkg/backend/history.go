@@ -186,7 +186,10 @@ func (w *historyWriter) pair(calls []chat.Call, after []chat.Message) ([]chat.Ca
 		if w.ShortIDs && !isShortID(call.ID) {
 			call.ID = shortID(call.ID)
 		}
-		call.ID = freshID(call.ID, w.ids)
+		for call.ID == "" || w.ids[call.ID] {
+			call.ID = shortID(fmt.Sprint(call.ID, len(w.ids)))
+		}
+		w.ids[call.ID] = true
 		args, _ := textcall.Repair(call.Args) // another program may have stored anything
 		call.Args = textcall.EscapeArgs(cmp.Or(args, "{}"))
 		if i == 0 && call.Extra == nil && w.server.kind == gemini {
@@ -211,13 +214,4 @@ func shortID(seed string) string {
 		sum[i] = idDigits[int(b)%len(idDigits)]
 	}
 	return string(sum[:9])
-}
-
-// freshID returns id, or another if it is empty or used, and marks it as used.
-func freshID(id string, used map[string]bool) string {
-	for id == "" || used[id] {
-		id = shortID(fmt.Sprint(id, len(used)))
-	}
-	used[id] = true
-	return id
 }

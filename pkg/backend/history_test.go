@@ -192,3 +192,20 @@ func TestMaxTokensFitsTheRoomLeft(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkEncode(b *testing.B) {
+	for _, steps := range []int{20, 200} {
+		req := request()
+		for i := range steps {
+			id := fmt.Sprint(i)
+			req.Messages = append(req.Messages, assistant("Next.", id), result(id, strings.Repeat("if a[i] < b { return <p>x</p> }\n", 100)))
+		}
+		b.Run(fmt.Sprint(steps), func(b *testing.B) {
+			for b.Loop() {
+				if _, _, err := (form{server: server{kind: llamaCpp}}).encode(req); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -9,7 +9,7 @@ import (
 	"io"
 )
 
-var errTooLarge = fmt.Errorf("the reply is larger than %d MiB; lower max_tokens, or check the URL", maxBytes>>20)
+var errTooLarge = errors.New("the reply is larger than 16 MiB; lower max_tokens, or check the URL")
 
 // An eventReader splits a reply into its JSON values. Besides server-sent
 // events it reads what servers send in their place: bare JSON on one line or

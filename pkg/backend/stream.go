@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -125,14 +124,15 @@ func (s *stream) add(event []byte) error {
 		return nil
 	}
 	choice := c.Choices[0]
-	if d := cmp.Or(choice.Delta, choice.Message); d != nil {
+	d := cmp.Or(choice.Delta, choice.Message)
+	if d != nil {
 		s.addDelta(d)
 	}
 	if s.size > maxBytes {
 		return errTooLarge
 	}
-	if len(s.calls.list) > maxCalls {
-		return &chat.GarbledError{Err: fmt.Errorf("the reply has more than %d calls", maxCalls)}
+	if len(s.calls.list) > maxCalls || d != nil && len(d.Calls) > maxCalls {
+		return &chat.GarbledError{Err: errTooManyCalls}
 	}
 	reason := strings.ToLower(choice.Finish)
 	if choice.Delta == nil && choice.Message != nil {
@@ -182,7 +182,7 @@ func (s *stream) addDelta(d *delta) {
 	if d.Function != nil {
 		d.Calls = append(d.Calls, callDelta{Function: *d.Function})
 	}
-	for _, part := range d.Calls {
+	for _, part := range d.Calls[:min(len(d.Calls), maxCalls)] {
 		call := s.calls.add(part)
 		s.size += len(part.ID) + len(part.Function.Name) + len(part.Function.Arguments) + len(part.Extra)
 		s.answered = true
@@ -221,7 +221,7 @@ func (s *stream) reply(failed bool) (reply chat.Reply, openThink bool) {
 	case s.req.NoCalls && (calls != nil || fault != nil):
 		calls, fault = nil, errors.New("no tool can be called now; answer in plain text")
 	case len(calls) > maxCalls:
-		calls, fault = nil, fmt.Errorf("the reply has more than %d calls", maxCalls)
+		calls, fault = nil, errTooManyCalls
 	case cut && fault == nil && calls != nil: // a server may have closed the last call itself
 		calls, fault = calls[:len(calls)-1], textcall.ErrCut
 	}
