@@ -190,15 +190,3 @@ func (c *Config) HiddenEnv() []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
-
-// Environ returns the process's environment, as Load was given it, without HiddenEnv.
-func (c *Config) Environ() []string {
-	hidden := c.HiddenEnv()
-	var env []string
-	for _, name := range slices.Sorted(maps.Keys(c.vars.process)) {
-		if _, found := slices.BinarySearch(hidden, name); !found {
-			env = append(env, name+"="+c.vars.process[name])
-		}
-	}
-	return env
-}

@@ -299,8 +299,9 @@ func TestKeysStayFromCommands(t *testing.T) {
 	if got := c.Secrets(); !slices.Equal(got, want) {
 		t.Errorf("Secrets() = %q", got)
 	}
-	if got := c.Environ(); !slices.EqualFunc(got, []string{"EDITOR=vi", "HOME=", "PATH=/bin"}, strings.HasPrefix) {
-		t.Errorf("Environ() = %q", got)
+	want = strings.Fields("DB_PASSWORD DEBUG GEMINI_API_KEY MINE MINION_API_KEY MINION_SOURCE_A_MODEL OPENAI_API_KEY OPENROUTER_API_KEY THEIRS TOGETHER_API_KEY")
+	if got := c.HiddenEnv(); !slices.Equal(got, want) {
+		t.Errorf("HiddenEnv() = %q", got)
 	}
 }
 

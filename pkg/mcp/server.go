@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"minion/pkg/config"
@@ -65,7 +66,9 @@ func (s *server) use(parent context.Context, fn func(context.Context, *connectio
 	}
 	if ctx.Err() != nil {
 		err = fmt.Errorf("no answer within %gs; its timeout setting allows more", limit.Seconds())
-		s.disconnect() // it may be stuck
+	}
+	if _, answered := errors.AsType[*jsonrpc.Error](err); !answered || errors.Is(err, sdk.ErrConnectionClosed) {
+		s.disconnect() // it is dead or stuck
 	}
 	return s.explain(err, conn.stderr.String())
 }

@@ -4,15 +4,30 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"minion/pkg/chat"
 )
 
+// loop is b.Loop around op. It also reports CPU time, which a busy machine does not inflate.
+func loop(b *testing.B, op func()) {
+	cpu := func() float64 {
+		var u syscall.Rusage
+		check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
+		return float64(u.Utime.Nano()+u.Stime.Nano()) / 1e6
+	}
+	before := cpu()
+	for b.Loop() {
+		op()
+	}
+	b.ReportMetric((cpu()-before)/float64(b.N), "cpu-ms/op")
+}
+
 // grow adds steps to s until it holds about size bytes.
 func grow(s *Session, size int) {
 	code := strings.Repeat("\tif err := f(\"name\"); err != nil {\n\t\treturn err // é\n\t}\n", 40)
-	for i := 0; i < size/(len(code)*13/10+200); i++ {
+	for i := 0; i < size/len(code)*4/5; i++ {
 		id := fmt.Sprint("call_", i)
 		s.Messages = append(s.Messages,
 			chat.Message{Role: chat.RoleAssistant, Text: "Next file.", Calls: []chat.Call{{ID: id, Name: "read_file", Args: `{"path":"a.go"}`}}},
@@ -32,11 +47,11 @@ func BenchmarkListing10000(b *testing.B) {
 	}
 	for name, query := range map[string]string{"first page": "", "search that finds nothing": "zebra"} {
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
+			loop(b, func() {
 				if _, more, err := store.List(query, 1, 10); err != nil || more != (query == "") {
 					b.Fatal(more, err)
 				}
-			}
+			})
 		})
 	}
 }
@@ -47,16 +62,16 @@ func BenchmarkResume5MB(b *testing.B) {
 	grow(s, 5<<20)
 	check(b, errors.Join(s.Save(), s.Close()))
 	b.SetBytes(int64(len(content(store, "s.json"))))
-	for b.Loop() {
+	loop(b, func() {
 		check(b, must(store.Open(must(store.Find("")))).Close())
-	}
+	})
 }
 
 func BenchmarkFirstSave(b *testing.B) {
 	store := newStore(b)
-	for b.Loop() {
+	loop(b, func() {
 		check(b, start(b, store, "", "hey").Close())
-	}
+	})
 }
 
 func BenchmarkLaterSave(b *testing.B) {
@@ -64,9 +79,9 @@ func BenchmarkLaterSave(b *testing.B) {
 		b.Run(fmt.Sprint(size>>10, "KiB"), func(b *testing.B) {
 			s := start(b, newStore(b), "s", "hey")
 			grow(s, size)
-			for b.Loop() {
+			loop(b, func() {
 				check(b, s.Save())
-			}
+			})
 		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -88,18 +89,25 @@ func (s Store) scan() ([]stamp, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	if err != nil {
-		return nil, err
+	// The kernel's work is most of the cost, so each batch of names is looked up
+	// while the next is read.
+	var (
+		stamps []stamp
+		mu     sync.Mutex
+		wg     sync.WaitGroup
+	)
+	for fd := int(dir.Fd()); err == nil; {
+		var names []string
+		names, err = dir.Readdirnames(2048)
+		wg.Go(func() {
+			batch := stampsOf(fd, names)
+			mu.Lock()
+			defer mu.Unlock()
+			stamps = append(stamps, batch...)
+		})
 	}
-	stamps, fd := make([]stamp, 0, len(names)), int(dir.Fd())
-	for _, name := range names {
-		// Fstatat spares the kernel the folder's path, for each of thousands of files.
-		var st unix.Stat_t
-		id, ok := strings.CutSuffix(name, ".json")
-		if ok && checkID(id) == nil && unix.Fstatat(fd, name, &st, 0) == nil && st.Mode&unix.S_IFMT == unix.S_IFREG {
-			stamps = append(stamps, stamp{id, st.Mtim.Nano()})
-		}
+	if wg.Wait(); err != io.EOF {
+		return nil, err
 	}
 	slices.SortFunc(stamps, func(a, b stamp) int {
 		if a.modified == b.modified {
@@ -108,6 +116,19 @@ func (s Store) scan() ([]stamp, error) {
 		return cmp.Compare(b.modified, a.modified)
 	})
 	return stamps, nil
+}
+
+// stampsOf picks the sessions from the names in an open folder.
+func stampsOf(dir int, names []string) []stamp {
+	var stamps []stamp
+	for _, name := range names {
+		var st unix.Stat_t
+		id, ok := strings.CutSuffix(name, ".json")
+		if ok && checkID(id) == nil && unix.Fstatat(dir, name, &st, 0) == nil && st.Mode&unix.S_IFMT == unix.S_IFREG {
+			stamps = append(stamps, stamp{id, st.Mtim.Nano()})
+		}
+	}
+	return stamps
 }
 
 func (s Store) entry(f stamp) Entry {
