@@ -81,7 +81,7 @@ func (g *Gate) refusal(r *review) string {
 		}
 		return fmt.Sprintf("denied: the user's settings forbid `%s`. Do not try it another way.", g.o.Permissions.Deny[i])
 	}
-	if (r.changes && strings.Contains(r.plan.Command, secret.Mask) || addsMask(r.plan.Diff)) && g.secrets.any() {
+	if (r.changes && strings.Contains(withEnv(r.plan)+r.plan.Title, secret.Mask) || addsMask(r.plan.Diff)) && g.secrets.any() {
 		return "denied: " + secret.Mask + " stands for a value that is hidden from you, so writing it would lose that value. Edit around it."
 	}
 	return ""

@@ -96,7 +96,7 @@ func (c *call) shell(args []string) bool {
 	for len(args) > 0 && len(args[0]) > 0 && strings.Contains("+-", args[0][:1]) {
 		flag := args[0]
 		if args = args[1:]; strings.HasPrefix(flag, "--") && len(flag) > 2 {
-			flag = "l"
+			flag = "L"
 		}
 		if flags += flag; strings.HasSuffix(flag, "o") && len(args) > 0 {
 			args = args[1:]
@@ -115,7 +115,7 @@ func (c *call) shell(args []string) bool {
 	default:
 		c.add(unreadable("runs a script from a pipe, unseen", nil))
 	}
-	if c.name != "zsh" && strings.Trim(flags, "+-ceuxo") == "" {
+	if c.name != "zsh" && strings.Trim(flags, "+-celuxo") == "" {
 		c.raise("look") // any other flag may load more code
 	}
 	return true

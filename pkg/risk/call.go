@@ -53,6 +53,9 @@ func (w *walker) call(words, outer []string) {
 		c.arguments()
 	}
 	c.addEffect(cmp.Or(c.effect, c.program.effect))
+	if first, last := c.parts[0], len(w.verdict)-1; w.verdict[last].Opaque && !w.verdict[first].Opaque {
+		w.verdict[first], w.verdict[last] = w.verdict[last], w.verdict[first] // it is the better reason
+	}
 	for _, i := range c.parts {
 		w.verdict[i].plain, w.verdict[i].lead = c.plain, c.lead
 	}
@@ -203,6 +206,9 @@ func (c *call) option(i int) int {
 	}
 	for k := 1; k < len(flag) && word[1] != '-'; k++ {
 		o := c.program.options["-"+word[k:k+1]]
+		if o.values != nil && k > 1 && k+1 < len(word) && effects[c.program.effect].opaque {
+			break // more likely a long flag with one dash, as compilers have
+		}
 		if o.values != nil {
 			return c.values(o, i, word[k+1:], k+1 < len(word))
 		}

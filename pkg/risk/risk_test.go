@@ -122,6 +122,7 @@ func TestReasonsNameWhatIsAtStake(t *testing.T) {
 		"git status":                  "only reads",
 		"ls && rm main.go":            "deletes main.go",
 		"cargo build":                 "cargo build runs code",
+		"go test -timeout 5s -o app":  "go test runs code",
 		"frobnicate":                  "frobnicate is an unknown program",
 		"cat docs/outside/notes.txt":  "reads ~/other/notes.txt, outside the project",
 		"cat innocent.txt":            "reads .env, which holds secrets",
@@ -238,8 +239,9 @@ func TestACommandPastTheLimitsIsHigh(t *testing.T) {
 		"nesting":   strings.Repeat("eval ", maxDepth+1) + "ls",
 		"doubling":  "a=x;" + strings.Repeat("a=$a$a;", 64),
 		"loops":     strings.Repeat("while :; do ", 40) + ":" + strings.Repeat("; done", 40),
-		"braces":    strings.Repeat("for i in {1..999}; do ", 3) + "echo $i" + strings.Repeat("; done", 3),
-		"brackets":  strings.Repeat("( ", 50_000),
+		"ranges":    strings.Repeat("echo {1..9999};", 30),
+		"braces":    "echo " + strings.Repeat("{a,b}", 20_000),
+		"brackets":  strings.Repeat("( ", 5000),
 		"recursion": "f() { f; }; f",
 	} {
 		if v := j.Command(command, nil); v.Risk() != chat.High {

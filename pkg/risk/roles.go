@@ -13,6 +13,9 @@ import (
 
 var accesses = map[string]access{"name": naming, "read": reading, "write": writing, "move": moving, "delete": deleting}
 
+// maxPath is the length past which a word is no path that the kernel takes.
+const maxPath = 4096
+
 // operand judges one word in its role. See programs.txt for the roles.
 func (c *call) operand(role, word string) {
 	if a, ok := accesses[role]; ok {
@@ -84,7 +87,7 @@ func (c *call) abs(word string) string {
 
 // resolve returns the real path of word, which is "/" if it could be any.
 func (c *call) resolve(word string) string {
-	if strings.HasPrefix(word, anything) {
+	if strings.HasPrefix(word, anything) || len(word) > maxPath {
 		return "/" + anything
 	}
 	return workspace.Resolve(c.abs(word))
@@ -95,8 +98,11 @@ func (c *call) access(a access, word string) {
 	if word == "" || word == "-" && a == reading {
 		return
 	}
-	c.spend(len(word) / 16)
+	if len(word) > maxPath {
+		word = anything
+	}
 	path := c.abs(word)
+	c.spend(strings.Count(path, "/"))
 	if a <= reading {
 		c.listed = append(c.listed, c.resolve(word))
 	}
@@ -122,6 +128,7 @@ func (c *call) access(a access, word string) {
 
 // copyPath judges an operand of rsync, which may name another machine.
 func (c *call) copyPath(role, word string) {
+	c.spend(len(c.words) / 16)
 	host, _, remote := strings.Cut(word, ":")
 	switch {
 	case remote && !strings.Contains(host, "/"):
@@ -141,6 +148,7 @@ func (c *call) address(word string, sends bool) {
 	if strings.Trim(word, "0123456789") == "" {
 		return // a port
 	}
+	c.spend(len(c.words) / 16)
 	if !strings.Contains(word, "://") {
 		word = "http://" + word
 	}

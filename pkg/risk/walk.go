@@ -15,8 +15,12 @@ import (
 const (
 	maxScript = 256 << 10 // bytes
 	maxDepth  = 32        // scripts and functions inside one another
-	maxSteps  = 200_000   // statements, words and folder entries
+	maxBraces = 64        // in one word
+	maxSteps  = 200_000   // statements, words, elements of paths and folder entries
 )
+
+// giveUp ends the walk. Command recovers.
+func giveUp() { panic("risk: past the limits") }
 
 // A state is what the shell is known to hold at one point of a script.
 type state struct {
@@ -60,7 +64,7 @@ func (w *walker) add(p Part) { w.verdict = append(w.verdict, p) }
 // spend counts work against maxSteps.
 func (w *walker) spend(steps int) {
 	if w.steps += steps; w.steps > maxSteps || w.depth > maxDepth {
-		panic("risk: past the limits") // Command recovers
+		giveUp()
 	}
 }
 
@@ -68,7 +72,7 @@ func (w *walker) spend(steps int) {
 // those count too.
 func (w *walker) script(text string) {
 	if len(text) > maxScript {
-		w.spend(maxSteps + 1)
+		giveUp()
 	}
 	outer := w.traps
 	w.traps = nil

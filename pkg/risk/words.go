@@ -46,9 +46,16 @@ func (w *walker) fields(words ...*syntax.Word) []string {
 	var all []string
 	for _, word := range words {
 		e := w.expansion(word)
+		if braces(word) > maxBraces {
+			giveUp()
+		}
+		if multiplies(word) {
+			all = append(all, anything)
+			continue
+		}
 		start := len(all)
 		for field, err := range expand.FieldsSeq(e.config, word) {
-			w.spend(1)
+			w.spend(1 + len(field)/64)
 			if err != nil {
 				all = append(all, anything)
 				break
@@ -60,6 +67,26 @@ func (w *walker) fields(words ...*syntax.Word) []string {
 		}
 	}
 	return all
+}
+
+func braces(word *syntax.Word) (n int) {
+	for _, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			n += strings.Count(lit.Value, "{")
+		}
+	}
+	return n
+}
+
+// multiplies reports whether word holds a ${x//a/b}, whose size has no bound.
+func multiplies(word *syntax.Word) (found bool) {
+	syntax.Walk(word, func(node syntax.Node) bool {
+		p, ok := node.(*syntax.ParamExp)
+		found = found || ok && p.Repl != nil && p.Repl.All
+		_, isStmt := node.(*syntax.Stmt)
+		return !isStmt
+	})
+	return found
 }
 
 // literal expands word as the value of a variable.
@@ -78,6 +105,9 @@ func (w *walker) expandWith(how func(*expand.Config, *syntax.Word) (string, erro
 		return ""
 	}
 	e := w.expansion(word)
+	if multiplies(word) {
+		return anything
+	}
 	text, err := how(e.config, word)
 	if err != nil {
 		return anything

@@ -45,10 +45,12 @@ var publicWords = []string{
 // credentials. It goes by the path alone, ignoring case.
 func IsFile(name string) bool {
 	name = "/" + strings.ToLower(name)
-	for _, p := range HomePaths {
-		// A folder named .env is a Python environment.
-		if p != ".env" && holds(name, strings.ToLower(p)) {
-			return true
+	if strings.Contains(name, "/.") || strings.Contains(name, "/library/") { // as every home path does
+		for _, p := range HomePaths {
+			// A folder named .env is a Python environment.
+			if p != ".env" && holds(name, strings.ToLower(p)) {
+				return true
+			}
 		}
 	}
 	base := path.Base(name)

@@ -23,6 +23,14 @@ func TestIsFile(t *testing.T) {
 	}
 }
 
+func TestEveryHomePathIsASecretFile(t *testing.T) {
+	for _, p := range HomePaths {
+		if !IsFile("/home/me/" + p) {
+			t.Errorf("IsFile does not know %s", p)
+		}
+	}
+}
+
 func TestValues(t *testing.T) {
 	const line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
 	for _, test := range []struct {
