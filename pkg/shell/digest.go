@@ -10,20 +10,17 @@ import (
 	"minion/pkg/chat"
 )
 
-// foldFrom is the size in tokens from which folding saves more than it risks.
-const foldFrom = 300
-
 // Text returns the output for a model. If it fits in budget tokens it comes
-// whole, with look-alike lines folded unless verbatim is set. Otherwise a
-// digest of at most digest tokens stands in: the start, the errors and the
-// end. Whatever leaves something out names a file that has it.
+// whole; but past digest tokens, look-alike lines fold unless verbatim is set.
+// Otherwise at most digest tokens stand in for it: the start, the errors and
+// the end. Whatever leaves something out names a file that has it.
 func (o *Output) Text(budget, digest int, verbatim bool) string {
 	whole := strings.TrimRight(string(o.whole), "\n")
 	tokens := chat.Tokens(whole)
 	if o.size > maxWhole || tokens > budget {
 		return o.digest(digest)
 	}
-	if verbatim || tokens < foldFrom || len(o.tail) > 0 || !slices.ContainsFunc(o.head, func(l line) bool { return l.folded > 0 }) {
+	if verbatim || tokens <= digest || len(o.tail) > 0 || !slices.ContainsFunc(o.head, func(l line) bool { return l.folded > 0 }) {
 		return whole
 	}
 	if folded := join(o.head, 0) + o.footer(); chat.Tokens(folded) < tokens*3/4 {
@@ -39,14 +36,22 @@ func (o *Output) footer() string {
 		return fmt.Sprintf("[%d lines; the rest could not be saved]", o.Lines)
 	case o.log.isTrimmed():
 		return fmt.Sprintf("[%d lines; the first %d MiB and the end are in %s]", o.Lines, logHead>>20, path)
+	case o.Lines == 1:
+		return "[all of it is in " + path + "]"
 	default:
-		return fmt.Sprintf("[full output, %d lines: %s]", o.Lines, path)
+		return fmt.Sprintf("[all %d lines are in %s]", o.Lines, path)
 	}
 }
 
+// fewLines is the number of lines up to which they share all the room, however long.
+const fewLines = 4
+
 // digest picks lines in order of worth. The end of the output comes first, as
-// it holds the verdict; what the errors do not need goes to the two ends.
+// it holds the verdict; what errors and rare lines do not need goes to the ends.
 func (o *Output) digest(tokens int) string {
+	if o.count == 0 {
+		return ""
+	}
 	footer := o.footer()
 	ends := slices.Concat(o.head, o.tail)
 	backward := slices.Clone(ends)
@@ -54,17 +59,20 @@ func (o *Output) digest(tokens int) string {
 	errors := slices.DeleteFunc(slices.Clone(o.errors), func(l line) bool { return !l.isError })
 	for room := tokens - chat.Tokens(footer); room > 0; room -= room/16 + 1 {
 		p := picker{lines: map[int]line{}, width: min(maxShown, room/2)}
-		if len(ends) <= 4 { // a few long lines
+		if len(ends) <= fewLines {
 			p.width = max(p.width, room*2/len(ends))
 		}
 		p.take(backward[:1], room)
 		p.take(ends, p.used+room/8)
 		p.take(backward, p.used+room/4)
 		p.take(errors, room)
+		p.take(o.rare.lines(), p.used+(room-p.used)/2)
 		p.take(o.errors, room)
-		p.take(backward, p.used+(room-p.used)*2/3)
-		p.take(ends, room)
-		lines := slices.SortedFunc(maps.Values(p.lines), func(a, b line) int { return a.index - b.index })
+		p.take(backward, p.used+(room-p.used)/2)
+		if len(errors) == 0 {
+			p.take(ends, room)
+		}
+		lines := slices.SortedFunc(maps.Values(p.lines), byIndex)
 		text := join(lines, p.width) + o.unshown(errors, p) + footer
 		if chat.Tokens(text) <= tokens {
 			return text

@@ -42,6 +42,7 @@ type Output struct {
 	missed   int            // error lines past maxErrors
 	previous line
 	after    int // the lines to keep after the latest error
+	rare     rarities
 }
 
 // A line is a line of output, or a piece of a very long one.
@@ -53,6 +54,14 @@ type line struct {
 	isError bool
 	repeats int // the further errors like it
 }
+
+// clipped returns l as a digest would show it, holding no more memory than that.
+func (l line) clipped() line {
+	l.text = strings.Clone(clip(l.text, maxShown))
+	return l
+}
+
+func byIndex(a, b line) int { return a.index - b.index }
 
 func (o *Output) add(text string, ended bool) {
 	if o.size += len(text) + 1; o.size <= maxWhole {
@@ -78,6 +87,7 @@ func (o *Output) add(text string, ended bool) {
 	}
 	o.fold(l)
 	o.noteError(l)
+	o.rare.add(l)
 	o.previous = l
 }
 
@@ -130,90 +140,12 @@ func (o *Output) noteError(l line) {
 			o.seen = map[string]int{}
 		}
 		if l.index > 0 && !o.previous.isError && (len(o.errors) == 0 || o.errors[len(o.errors)-1].index < o.previous.index) {
-			o.errors = append(o.errors, o.previous)
+			o.errors = append(o.errors, o.previous.clipped())
 		}
 		o.seen[string(o.shape)], o.after = len(o.errors), 4
 	}
 	if o.after > 0 {
 		o.after--
-		l.text = strings.Clone(clip(l.text, maxShown))
-		o.errors = append(o.errors, l)
+		o.errors = append(o.errors, l.clipped())
 	}
-}
-
-// appendShape appends what is left of a line without its numbers, its spacing
-// and the bars that show progress.
-func appendShape(shape []byte, text string) []byte {
-	for i := 0; i < len(text) && len(shape) < maxShown; {
-		end, digits, hex := i, false, true
-		for ; end < len(text) && isAlphanumeric(text[end]); end++ {
-			digits = digits || text[end] <= '9'
-			hex = hex && text[end]|0x20 <= 'f'
-		}
-		switch {
-		case end == i && isBlock(text[i:]):
-			end += len("█")
-		case end == i:
-			if end++; !strings.Contains(" \t#=>-.*", text[i:end]) {
-				shape = append(shape, text[i])
-			}
-		case digits && hex:
-			shape = append(shape, '0')
-		default:
-			for _, b := range []byte(text[i:end]) {
-				if b > '9' {
-					shape = append(shape, b)
-				}
-			}
-		}
-		i = end
-	}
-	return shape
-}
-
-func isAlphanumeric(b byte) bool { return '0' <= b && b <= '9' || isLetter(b) }
-func isLetter(b byte) bool       { return 'a' <= b|0x20 && b|0x20 <= 'z' }
-
-// isBlock reports whether s starts with a character for drawing boxes, bars or spinners.
-func isBlock(s string) bool {
-	return len(s) >= 3 && s[0] == 0xe2 && (0x94 <= s[1] && s[1] <= 0x96 || 0xa0 <= s[1] && s[1] <= 0xa3)
-}
-
-// isError reports whether a line tells of a failure. It goes by whole words,
-// so that the names of tests and files do not count.
-func isError(text string) bool {
-	found := strings.HasPrefix(text, "not ok") || strings.HasPrefix(text, "E  ")
-	previous := ""
-	for word := range strings.FieldsSeq(text) {
-		label := strings.HasSuffix(word, ":")
-		word, _, _ = strings.Cut(strings.Trim(word, `[]()<>{}"':;,.!*`), "[")
-		if _, value, ok := strings.Cut(word, "level="); ok {
-			word = value
-		}
-		switch word {
-		case "PASS", "PASSED", "✓", "✔":
-			return false
-		case "✗", "✕", "✖", "●", "ERR", "FAILURES", "CRITICAL":
-			found = true
-		default:
-			found = found || previous != "0" && previous != "no" && isErrorWord(word) ||
-				(label || previous == "") && (strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception"))
-		}
-		previous = word
-	}
-	return found
-}
-
-var errorWords = []string{
-	"error", "errors", "fail", "failed", "failure", "failing", "fatal", "panic", "panicked", "exception", "traceback",
-	"assertion", "undefined", "denied", "cannot", "segmentation", "aborted",
-}
-
-func isErrorWord(word string) bool {
-	for _, w := range errorWords {
-		if len(w) == len(word) && strings.EqualFold(w, word) {
-			return true
-		}
-	}
-	return false
 }

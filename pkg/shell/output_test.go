@@ -87,11 +87,11 @@ func TestLookAlikeLinesFold(t *testing.T) {
 		fmt.Fprintf(&bars, "layer %08x [%-50s] %d%% %s\n", 0x1000a000+i*977, strings.Repeat("=", i)+">", 2*i, strings.Repeat("█", i))
 	}
 	in := "start\n" + bars.String() + numbered("a.c:%d: error: no", 1, 14) + "end"
-	got := collect(t, in).Text(5000, 1000, false)
+	got := collect(t, in).Text(5000, 500, false)
 	if !strings.Contains(got, "[… 44 similar lines]") || !strings.Contains(got, numbered("a.c:%d: error: no", 1, 14)+"end\n") {
 		t.Errorf("got\n%s", got)
 	}
-	if got := collect(t, in).Text(5000, 1000, true); got != in {
+	if got := collect(t, in).Text(5000, 500, true); got != in {
 		t.Errorf("verbatim output was changed:\n%s", got)
 	}
 	if short := numbered("%d", 1, 40); collect(t, short).Text(5000, 1000, false)+"\n" != short {

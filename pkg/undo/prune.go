@@ -61,10 +61,23 @@ func (s store) lock(how int) (*os.File, error) {
 	return f, nil
 }
 
-// epoch returns a text that changes with each pruning.
+// epoch returns a text that changes with each pruning, and when the store is made anew.
 func (s store) epoch() string {
-	data, _ := os.ReadFile(s.path("lock"))
-	return string(data)
+	info, err := os.Stat(s.path("lock"))
+	if err != nil {
+		return ""
+	}
+	data, _ := os.ReadFile(s.path("lock")) // the time alone is nearly as good
+	return fmt.Sprint(info.ModTime().UnixNano(), data)
+}
+
+// checkRoom refuses to take more than half of the disk that is free.
+func (s store) checkRoom(bytes int64) error {
+	var st unix.Statfs_t
+	if bytes > 0 && unix.Statfs(string(s), &st) == nil && st.Blocks > 0 && uint64(bytes) > st.Bavail*uint64(st.Bsize)/2 {
+		return fmt.Errorf("the disk that holds %s is too full to save %d MiB", s, bytes>>20+1)
+	}
+	return nil
 }
 
 // grow counts bytes added to the store. Appending needs no lock of its own.

@@ -50,6 +50,7 @@ func (l *Log) step(back bool) (Report, error) {
 			continue
 		}
 		if _, err := os.Lstat(l.store.object(e.Sum)); err != nil {
+			l.distrustCache()
 			return Report{}, fmt.Errorf("nothing was changed, for the turn is no longer whole: %w", errLost)
 		}
 	}
@@ -173,6 +174,7 @@ func (r *restoration) create(path string, e entry) error {
 	if r.moves[path].from.Sum != e.Sum {
 		data, err := r.log.store.get(e.Sum)
 		if err != nil {
+			r.log.distrustCache()
 			return err
 		}
 		if err := workspace.WriteFile(path, data, 0o600); err != nil {

@@ -79,6 +79,12 @@ func (s store) get(sum string) ([]byte, error) {
 	return data, err
 }
 
+// distrustCache has the project read again, since the store has lost something.
+func (l *Log) distrustCache() {
+	os.Remove(l.store.cachePath(l.w.Root))
+	l.cache = cache{}
+}
+
 // readFile reads the regular file at path into buf. It reports false if that
 // cannot be done, or the file is larger than limit.
 func readFile(buf *bytes.Buffer, path string, limit int64) bool {
@@ -100,10 +106,14 @@ func readFile(buf *bytes.Buffer, path string, limit int64) bool {
 func (l *Log) save(ctx context.Context, s snapshot, project bool) error {
 	limit := s.sizeLimit(l.limits)
 	var paths []string
+	var size int64
 	for path, e := range s {
 		if e.Kind == regular && e.Sum == "" && e.Stamp.Size <= limit {
-			paths = append(paths, path)
+			paths, size = append(paths, path), size+onDisk(e.Stamp.Size)
 		}
+	}
+	if err := l.store.checkRoom(size); err != nil {
+		return err
 	}
 	sums, err := l.store.putFiles(ctx, paths, limit)
 	for i, path := range paths {

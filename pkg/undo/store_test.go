@@ -58,6 +58,22 @@ func TestPruningSparesOpenCheckpointsAndIsNoticedByOthers(t *testing.T) {
 	p.expect(p.Undo, "b", "")
 }
 
+func TestStoreThatWasRemovedIsFilledAgain(t *testing.T) {
+	p := newProject(t, "echo 0 > a")
+	p.act("true")
+	p.act("true")
+	p.must(os.RemoveAll(p.dir))
+	p.act("rm a")
+	p.expect(p.Undo, "a", "")
+}
+
+func TestCheckpointThatWouldFillTheDiskIsRefused(t *testing.T) {
+	s := store(t.TempDir())
+	if small, huge := s.checkRoom(1), s.checkRoom(1<<62); small != nil || huge == nil {
+		t.Errorf("got %v and %v", small, huge)
+	}
+}
+
 func TestDeleteFreesContentsAndLeftovers(t *testing.T) {
 	p := newProject(t, "echo 0 > a")
 	p.act("echo 1 > a")

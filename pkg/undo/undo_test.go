@@ -214,13 +214,12 @@ func TestFilesThatWereIgnoredAreNotTakenForNew(t *testing.T) {
 	p := newProject(t, "printf 'deps\n*.db\n' > .gitignore; mkdir deps; touch deps/a; echo data > my.db")
 	p.act("rm .gitignore")
 	p.expect(p.Undo, ".gitignore", "")
-	if !bornBefore(p.root+"/my.db", time.Now().Add(time.Hour)) {
-		t.Fatal("bornBefore is wrong")
-	}
+	start := fileClock()
 	p.act("mv my.db moved")
-	if r, err := p.Undo(); err != nil || r.Skipped == nil {
-		t.Skipf("this file system keeps no birth times: %+v, %v", r, err)
+	if !bornBefore(p.root+"/moved", start) {
+		t.Skip("this file system keeps no birth times")
 	}
+	p.expect(p.Undo, "", "moved")
 	p.sh("test -e deps/a; grep data moved")
 }
 
