@@ -46,6 +46,16 @@ const (
 	killWait = 20 * time.Millisecond // a process stuck in the kernel is not waited for
 )
 
+// outlasts reports whether the session still lives after d, or when ctx is done.
+func (s session) outlasts(ctx context.Context, d time.Duration) bool {
+	for deadline := time.Now().Add(d); len(s.members()) > 0; time.Sleep(endPoll) {
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return true
+		}
+	}
+	return false
+}
+
 // end asks the sessions to end, and kills what is left after grace or when ctx is done.
 func end(ctx context.Context, grace time.Duration, sessions ...session) {
 	signal := func(sig syscall.Signal) (alive bool) {

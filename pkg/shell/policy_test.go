@@ -98,7 +98,7 @@ func TestGitCommitsInARepositoryAndALinkedWorktree(t *testing.T) {
 
 func TestGoBuildsFromAHomeWithNoCaches(t *testing.T) {
 	r := newSandboxed(t, Options{}, "go")
-	succeed(t, r, chat.Medium, "echo 'package main; func main() {}' > a.go && go mod init a && go list -export . && touch $(go env GOMODCACHE)/a")
+	succeed(t, r, chat.Medium, "echo 'package a' > a.go && go mod init a && go build . && touch $(go env GOMODCACHE)/a")
 	if entries, _ := os.ReadDir(r.o.Workspace.Home + "/.cache/go-build"); len(entries) == 0 {
 		t.Error("the build cache is empty")
 	}

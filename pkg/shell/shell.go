@@ -105,7 +105,7 @@ func (r *Runner) Run(ctx context.Context, c Command) (*Result, error) {
 	}
 	id := session(cmd.Process.Pid)
 	res := wait(ctx, cmd, c, out)
-	if len(id.members()) > 0 && !res.TimedOut && !res.Interrupted {
+	if !res.TimedOut && !res.Interrupted && id.outlasts(ctx, jobAfter) {
 		res.Job = int(id)
 	} else {
 		r.jobs.remove(id)
@@ -159,8 +159,9 @@ func (r *Runner) start(c Command, output *os.File) (*exec.Cmd, error) {
 
 const (
 	progressInterval = 100 * time.Millisecond
-	timeoutGrace     = time.Second           // from TERM to KILL
-	interruptGrace   = 25 * time.Millisecond // likewise; a person is waiting
+	jobAfter         = 100 * time.Millisecond // what ends sooner, as the tee in "> >(tee log)" does, is no job
+	timeoutGrace     = time.Second            // from TERM to KILL
+	interruptGrace   = 25 * time.Millisecond  // likewise; a person is waiting
 )
 
 // wait returns when the shell has exited, or has been ended with all that it started.

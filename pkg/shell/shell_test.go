@@ -152,6 +152,13 @@ func TestBackgroundProcessBecomesAJob(t *testing.T) {
 	}
 }
 
+func TestOutputOfAProcessSubstitutionIsNotLost(t *testing.T) {
+	res, out := run(t, newRunner(t, Options{}), chat.High, "echo a > >(cat)")
+	if res.Job == 0 && out != "a" { // on a loaded machine, cat may be slow enough to count as a job
+		t.Errorf("got %q", out)
+	}
+}
+
 func TestJobThatNeverStopsWritingDoesNotHoldTheCall(t *testing.T) {
 	r := newRunner(t, Options{})
 	if res, _ := run(t, r, chat.High, "yes &"); res.Job == 0 {

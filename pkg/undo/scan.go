@@ -60,7 +60,7 @@ func (l *Log) scan(ctx context.Context, sc scope) (snapshot, error) {
 		return nil, err
 	}
 	s.addEmptyFolders(l.w.Root, old, private)
-	s.look(slices.Values(sc.paths), old)
+	s.look(slices.Values(slices.Concat(sc.paths, []string{parent(l.w.Root)})), old)
 	return s, nil
 }
 
