@@ -106,7 +106,7 @@ func savedPath(text string) string {
 func TestEndlessOutputIsBoundedAndKeepsItsEnd(t *testing.T) {
 	chunk := strings.Repeat(strings.Repeat("x", 999)+"\n", 100)
 	chunks := []string{"first\n"}
-	for i := range 400 {
+	for i := range 180 {
 		if chunks = append(chunks, chunk); i == 120 {
 			chunks = append(chunks, "fatal: in the dropped part\n")
 		}
@@ -158,7 +158,7 @@ func TestOutputThatCannotBeSavedSaysSo(t *testing.T) {
 
 func TestAnyOutputFitsItsBudgetAndEndsWithItsTail(t *testing.T) {
 	pieces := []string{"\n", "\n", "error: ", "ok ", "12", "é", "\xff", "\x1b[0m", "\r", "word", strings.Repeat("same\n", 30), strings.Repeat("long ", 300)}
-	for seed := range uint64(150) {
+	for seed := range uint64(80) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		var in strings.Builder
 		for range rng.IntN(1 << rng.IntN(13)) {

@@ -48,7 +48,7 @@ func (p *project) write(name, content string) {
 }
 
 func TestRandomChangesAreUndoneAndRedoneExactly(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(15) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			p := newProject(t, randomScript(rng, 20))

@@ -68,7 +68,7 @@ func (s store) epoch() string {
 		return ""
 	}
 	data, _ := os.ReadFile(s.path("lock")) // the time alone is nearly as good
-	return fmt.Sprint(info.ModTime().UnixNano(), data)
+	return fmt.Sprintf("%d %s", info.ModTime().UnixNano(), data)
 }
 
 // checkRoom refuses to take more than half of the disk that is free.

@@ -97,12 +97,13 @@ func lstat(path string, old entry, now time.Time) entry {
 	if err != nil {
 		return old
 	}
-	e := entry{Kind: special, Mode: uint32(st.Mode & 0o7777), Stamp: stamp{st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()}}
+	mode := uint32(st.Mode) //nolint:unconvert // it has 16 bits on macOS
+	e := entry{Kind: special, Mode: mode & 0o7777, Stamp: stamp{st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano()}}
 	if old.settled && old.Stamp == e.Stamp {
 		return old
 	}
 	e.settled = earlier(e.Stamp.Changed, now)
-	switch st.Mode & unix.S_IFMT {
+	switch mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		e.Kind = regular
 	case unix.S_IFDIR:
