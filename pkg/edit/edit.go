@@ -8,8 +8,12 @@ package edit
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 )
+
+// maxInserted bounds the text that ReplaceAll can multiply.
+const maxInserted = 16 << 20
 
 // A Change is the outcome of an edit.
 type Change struct {
@@ -43,6 +47,25 @@ func Replace(content []byte, old, new string) (Change, error) {
 		return Change{}, err
 	}
 	return f.apply(m)
+}
+
+// ReplaceAll is Replace for every exact occurrence of old.
+func ReplaceAll(content []byte, old, new string) (Change, error) {
+	f, err := open(content)
+	if err != nil {
+		return Change{}, err
+	}
+	text, old := plainEndings(shown(f.text)), plainEndings(old)
+	n := strings.Count(text, old)
+	if n < 2 || old == "" {
+		return Replace(content, old, new)
+	}
+	if n*len(new) > maxInserted {
+		return Change{}, fmt.Errorf("%d copies of the new text come to over %d MiB. Use run_bash", n, maxInserted>>20)
+	}
+	// The stretch from the first occurrence to the last is there only once.
+	stretch := text[strings.Index(text, old) : strings.LastIndex(text, old)+len(old)]
+	return Replace(content, stretch, strings.ReplaceAll(stretch, old, new))
 }
 
 // Rewrite returns text as the whole of a file that now holds content, in the

@@ -127,6 +127,22 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 	}
 }
 
+func TestReplaceAll(t *testing.T) {
+	for _, tt := range []replacement{
+		{"CRLF", "a\r\nb\r\nx\r\na\r\nb\r\n", "a\nb", "c", "c\r\nx\r\nc\r\n"},
+		{"mixed endings", "a\r\nb\na\r\nb\na\n", "a", "b", "b\r\nb\nb\r\nb\nb\n"},
+		{"Latin-1 between", "a\n  caf\xe9  \n\ta th\xe8 a\n", "a\n", "b\n", "b\n  caf\xe9  \n\ta th\xe8 b\n"},
+		{"once, loosely", "\ta\n", "  a", "  b", "\tb\n"},
+	} {
+		if c, err := ReplaceAll([]byte(tt.content), tt.old, tt.new); err != nil || string(c.Content) != tt.want {
+			t.Errorf("%s: got %q, error %v; want %q", tt.name, c.Content, err, tt.want)
+		}
+	}
+	if _, err := ReplaceAll([]byte(strings.Repeat("a", 1<<20)), "a", strings.Repeat("b", 1<<20)); err == nil {
+		t.Error("a terabyte was not refused")
+	}
+}
+
 func TestChangeNamesItsLines(t *testing.T) {
 	c, err := Replace([]byte("a\r\nb\r\nc\r\n"), "b\n", "x\ny\n")
 	if err != nil || c.From != 2 || c.To != 3 {

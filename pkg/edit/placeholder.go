@@ -66,7 +66,7 @@ func refusePlaceholder(old, new string) error {
 }
 
 func isPlaceholder(line string, bareDots bool) bool {
-	if len(line) > maxPlaceholder || line == "" || !strings.ContainsAny(line[:1], "/#-;%{<(*[.\xe2") {
+	if len(line) > maxPlaceholder {
 		return false
 	}
 	parts := remarkPattern().FindStringSubmatch(line)

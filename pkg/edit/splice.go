@@ -72,13 +72,17 @@ func pair(old, new []string) []int {
 		pairs[newEnd-1] = oldEnd - 1
 	}
 	waiting, taken := map[string][]int{}, make([]bool, len(old))
+	stays := func(i int) bool { return len(old) == len(new) && same(i, i) }
 	for i := head; i < oldEnd; i++ {
-		key := shown(old[i])
-		waiting[key] = append(waiting[key], i)
+		if key := shown(old[i]); !stays(i) {
+			waiting[key] = append(waiting[key], i)
+		}
 	}
 	for j := head; j < newEnd; j++ {
 		pairs[j] = -1
-		if queue := waiting[new[j]]; len(queue) > 0 {
+		if stays(j) {
+			pairs[j], taken[j] = j, true
+		} else if queue := waiting[new[j]]; len(queue) > 0 {
 			pairs[j], taken[queue[0]], waiting[new[j]] = queue[0], true, queue[1:]
 		}
 	}

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -96,7 +97,7 @@ func readFolder(dir string) (entries []fs.DirEntry, more bool, err error) {
 		return nil, false, err
 	}
 	defer f.Close()
-	if entries, err = f.ReadDir(maxFolderEntries); err == io.EOF {
+	if entries, err = f.ReadDir(maxFolderEntries); errors.Is(err, io.EOF) {
 		err = nil
 	}
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int {

@@ -24,8 +24,11 @@ func readTool(env Env) *chat.Tool {
 			{Name: "limit", Type: chat.Integer, Aliases: []string{"lines", "num_lines", "n_lines", "max_lines", "line_count", "count"}},
 			{Name: "symbol", Type: chat.String, Aliases: []string{"symbol_name", "function", "definition"}},
 		},
-		Plan: func(_ context.Context, in chat.Input) (*chat.Plan, error) {
+		Plan: func(ctx context.Context, in chat.Input) (*chat.Plan, error) {
 			t, err := newTarget(env.Workspace, in.Args.String("path"))
+			if err == nil {
+				err = t.misplaced(ctx)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -113,7 +116,7 @@ func (r reader) page(from, limit, budget int) (chat.Result, error) {
 	summary := fmt.Sprintf("lines %d-%d of %s", from, to, r.extent())
 	header := summary
 	if len(text) < len(rest) || !r.ends {
-		header += fmt.Sprintf("; next: offset=%d", to+1)
+		header += nextPage(to + 1)
 	}
 	return chat.Result{Text: "[" + header + "]\n" + text, Summary: summary, Views: r.view(from, to)}, nil
 }
@@ -130,10 +133,12 @@ func (r reader) longLine(number int, text string, budget int) chat.Result {
 	header := fmt.Sprintf("%s, cut: it is %s long. Search it, or run: sed -n '%dp' FILE | cut -b %d-%d",
 		summary, length, number, len(head)+1, 2*len(head)+1)
 	if number < r.lines || !r.whole() {
-		header += fmt.Sprintf("; next: offset=%d", number+1)
+		header += nextPage(number + 1)
 	}
 	return chat.Result{Text: "[" + header + "]\n" + head, Summary: summary}
 }
+
+func nextPage(line int) string { return fmt.Sprintf("; next: offset=%d", line) }
 
 // view records that a result shows these lines.
 func (r reader) view(from, to int) []chat.View {

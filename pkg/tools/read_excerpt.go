@@ -78,17 +78,17 @@ func (t target) readHuge(ctx context.Context, line int) (excerpt, error) {
 		return e, tooFar
 	}
 	r := bufio.NewReaderSize(workspace.Decode(f), 64<<10)
-	for skipped := 0; e.first < line && err != io.EOF; {
-		var piece []byte
-		piece, err = r.ReadSlice('\n')
-		switch skipped += len(piece); {
+	for skipped, ended := 0, false; e.first < line && !ended; {
+		piece, err := r.ReadSlice('\n')
+		skipped, ended = skipped+len(piece), errors.Is(err, io.EOF)
+		switch {
 		case skipped > maxSkip:
 			return e, tooFar
 		case ctx.Err() != nil:
 			return e, ctx.Err()
-		case err == nil || err == io.EOF && len(piece) > 0:
+		case err == nil || ended && len(piece) > 0:
 			e.first++
-		case err != io.EOF && !errors.Is(err, bufio.ErrBufferFull):
+		case !ended && !errors.Is(err, bufio.ErrBufferFull):
 			return e, t.failed(err)
 		}
 	}

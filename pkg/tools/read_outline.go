@@ -66,9 +66,18 @@ func (r reader) symbol(name string, offset int) (chat.Result, error) {
 		if i := slices.IndexFunc(found, func(d outline.Def) bool { return d.Doc <= offset && offset <= d.End }); i >= 0 {
 			d, from = found[i], offset
 		}
-		return r.page(from, d.End-from+1, r.in.Budget)
+		return r.definition(d, from)
 	}
 	return r.namesakeDefinitions(found, name)
+}
+
+// definition gives d from a line on. Only if it is cut does it name a next offset.
+func (r reader) definition(d outline.Def, from int) (chat.Result, error) {
+	res, err := r.page(from, d.End-from+1, r.in.Budget)
+	if header, text, _ := strings.Cut(res.Text, "\n"); header == "["+res.Summary+nextPage(d.End+1)+"]" {
+		res.Text = "[" + res.Summary + "]\n" + text
+	}
+	return res, err
 }
 
 // namesakeDefinitions gives all of defs if they are short, and else a list to choose from.
@@ -76,7 +85,7 @@ func (r reader) namesakeDefinitions(defs []outline.Def, name string) (chat.Resul
 	all := chat.Result{Summary: fmt.Sprintf("%d definitions", len(defs))}
 	room := min(r.in.Budget, 2*r.in.Digest)
 	for _, d := range defs {
-		res, err := r.page(d.Doc, d.End-d.Doc+1, r.in.Budget)
+		res, err := r.definition(d, d.Doc)
 		if err != nil {
 			return res, err
 		}

@@ -100,7 +100,7 @@ func TestSymbol(t *testing.T) {
 		"many.go": "package a\n" + repeatLines("func (T%d) String() string { return name }", 200),
 		"a.txt":   "text\n",
 	})
-	c.call("read_file", "path", "a.go", "symbol", "A.Close").has("[lines 3-4 of 210", "// Close closes.\nfunc (A) Close() {}\n").lacks("(B)")
+	c.call("read_file", "path", "a.go", "symbol", "A.Close").has("[lines 3-4 of 210]", "// Close closes.\nfunc (A) Close() {}\n").lacks("(B)")
 	c.call("read_file", "path", "a.go", "symbol", "Close").has("func (A) Close", "func (B) Close")
 	c.call("read_file", "path", "a.go", "symbol", "Clsoe").fails("did you mean Close?")
 	c.call("read_file", "path", "a.go", "symbol", "Unheard").fails(`symbol="*"`)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -77,8 +78,9 @@ func (t target) runner(in chat.Input, run runFunc) runFunc {
 		if err != nil {
 			res = chat.Failure(err)
 		}
-		if len(chat.Head(res.Text, in.Budget)) < len(res.Text) {
+		if !fitsIn(res.Text, in.Budget) {
 			const mark = "\n[cut]"
+			res.Views = slices.DeleteFunc(res.Views, func(v chat.View) bool { return v.From > 0 })
 			res.Text = chat.Head(chat.Head(res.Text, in.Budget-chat.Tokens(mark)-1)+mark, in.Budget)
 		}
 		return res, nil

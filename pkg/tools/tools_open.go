@@ -31,7 +31,12 @@ func (t target) open() (*os.File, fs.FileInfo, error) {
 		return nil, nil, fmt.Errorf("%s is a %s, not a regular file", t.name, fileKind(info.Mode()))
 	}
 	f, err := os.OpenFile(t.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	return f, info, t.failed(err)
+	if err != nil {
+		return nil, nil, t.failed(err)
+	}
+	// Some files of the kernel wait for events. Only those take a deadline.
+	_ = f.SetReadDeadline(time.Now().Add(time.Second))
+	return f, info, nil
 }
 
 // load returns the whole of t. The content of a file that exists is never nil.
@@ -81,13 +86,29 @@ func (t target) withNearPaths(ctx context.Context, err error) error {
 	if path := respell(t.path); path != "" && !slices.Contains(near, path) {
 		near = append(near, path)
 	}
+	return t.suggest(err, near)
+}
+
+// misplaced returns an error if t is a path outside the project that does not
+// exist, while the project has a file of that name. Models often make up the
+// project's folder, and that is not worth a question to the user.
+func (t target) misplaced(ctx context.Context) error {
+	if _, err := os.Lstat(t.path); errors.Is(err, fs.ErrNotExist) && !workspace.Within(t.w.Root, t.path) {
+		if near := t.namesakes(ctx); len(near) > 0 {
+			return t.suggest(t.failed(err), near)
+		}
+	}
+	return nil
+}
+
+func (t target) suggest(err error, near []string) error {
 	if len(near) == 0 {
 		return err
 	}
 	for i, path := range near {
 		near[i] = t.w.Name(path)
 	}
-	return fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or ")) //nolint:staticcheck // a question
+	return fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
 }
 
 // namesakes returns a few of the project's files that have t's base name,

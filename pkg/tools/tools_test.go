@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -190,13 +192,17 @@ func TestAWrongPathGetsTheNearOne(t *testing.T) {
 	c := converse(t, map[string]string{"src/server.go": "a", "lib/deep/util.py": "a", "old/util.py": "a", "README.md": "a"})
 	for wrong, right := range map[string]string{
 		"src/sever.go": "src/server.go?", "scr/server.go": "src/server.go?", "readme.txt": "README.md?", "src/server.go:12": "src/server.go?",
-		"/workspace/deep/util.py": "lib/deep/util.py or old/util.py?",
+		"deep/util.py": "lib/deep/util.py or old/util.py?",
 	} {
 		c.call("read_file", "path", wrong).fails("no such file", "did you mean "+right)
 		c.call("edit_file", "path", wrong, "old", "a", "new", "b").fails("did you mean "+right, "write_file")
 		if _, err := os.Stat(c.path(wrong)); err == nil {
 			t.Errorf("the edit created %s", wrong)
 		}
+	}
+	for _, call := range [][]any{{"read_file"}, {"edit_file", "old", "a", "new", "b"}} {
+		_, err := c.plan(call[0].(string), append(call[1:], "path", "~/made/up/server.go")...)
+		c.run(nil, cmp.Or(err, errors.New("a plan, which would need approval"))).fails("did you mean src/server.go?")
 	}
 	c.call("list_dir", "path", "lib/depe").fails("did you mean lib/deep?")
 	c.call("read_file", "path", "nothing/alike").fails("no such file").lacks("did you mean")

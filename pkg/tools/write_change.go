@@ -41,6 +41,11 @@ func (env Env) planChange(draft draftFunc) func(context.Context, chat.Input) (*c
 		if err = draft(ctx, c, in); err == nil && len(c.new) > maxLoad {
 			err = fmt.Errorf("%s would be larger than %s. Use run_bash", t.name, byteSize(maxLoad))
 		}
+		if errors.Is(err, fs.ErrNotExist) {
+			if err := t.misplaced(ctx); err != nil {
+				return nil, err
+			}
+		}
 		// Why a change fails or is needless tells of the file's content, so
 		// saying it is a read, to be approved as one.
 		if err != nil {
