@@ -110,7 +110,7 @@ func (t *Tool) Example() string {
 	for _, p := range t.Params {
 		if p.Required {
 			fields = append(fields, Quote(p.Name)+":"+placeholders[p.Type])
-		} else {
+		} else if !p.Hidden {
 			optional = append(optional, p.Name)
 		}
 	}

@@ -26,6 +26,7 @@ type Param struct {
 	Type        Type
 	Description string
 	Required    bool
+	Hidden      bool // another agent's argument: accepted, never shown
 	Aliases     []string
 }
 
@@ -131,6 +132,9 @@ type Spec struct {
 func (t *Tool) Spec() Spec {
 	var properties, required []string
 	for _, p := range t.Params {
+		if p.Hidden {
+			continue
+		}
 		property := fmt.Sprintf(`%s:{"type":%q`, Quote(p.Name), p.Type)
 		if p.Description != "" {
 			property += `,"description":` + Quote(p.Description)

@@ -1,0 +1,138 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/git-pkgs/gitignore"
+
+	"minion/pkg/secret"
+	"minion/pkg/spell"
+	"minion/pkg/workspace"
+)
+
+const globMarks = "*?[{"
+
+// maxGlobs is the most globs that the braces in one may stand for.
+const maxGlobs = 256
+
+// A Scope is the files that a search covers.
+type Scope struct {
+	Path string // the file, or the folder that holds them all
+
+	w       *workspace.Workspace
+	isFile  bool
+	globs   []*gitignore.Matcher // a file must match each, as seen from Path
+	private []string
+}
+
+// NewScope returns the scope of path, which names a folder, a file or a glob.
+// Besides secret files, it keeps the text under the private paths from view.
+func NewScope(w *workspace.Workspace, path string, private []string) (*Scope, error) {
+	s := &Scope{Path: w.Path(path), w: w}
+	for _, p := range private {
+		if p != "" {
+			s.private = append(s.private, w.Path(p))
+		}
+	}
+	info, err := os.Stat(s.Path)
+	if err != nil && strings.ContainsAny(path, globMarks) {
+		dir, glob := splitGlob(w, path)
+		if err := s.Narrow(glob); err != nil {
+			return nil, err
+		}
+		path, s.Path = dir, w.Path(dir)
+		info, err = os.Stat(s.Path)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s does not exist%s", path, hint(w, s.Path))
+	case err != nil:
+		return nil, err
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is neither a file nor a folder", path)
+	}
+	s.isFile = !info.IsDir()
+	return s, nil
+}
+
+// splitGlob parts the folders that a glob starts with from the rest. A folder
+// that exists is taken by its name, even one such as [id].
+func splitGlob(w *workspace.Workspace, path string) (dir, glob string) {
+	for {
+		name, rest, ok := strings.Cut(path[len(dir):], "/")
+		if _, err := os.Lstat(w.Path(dir + name)); !ok || rest == "" || err != nil && strings.ContainsAny(name, globMarks) {
+			break
+		}
+		dir += name + "/"
+	}
+	if dir == "" {
+		return "", path
+	}
+	return dir, path[len(dir)-1:] // the slash anchors it
+}
+
+func hint(w *workspace.Workspace, missing string) string {
+	dir := filepath.Dir(missing)
+	if !workspace.Within(w.Root, dir) {
+		return ""
+	}
+	entries, _ := os.ReadDir(dir) // no names, no hint
+	var names []string
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return spell.Hint(filepath.Base(missing), names)
+}
+
+// Narrow keeps only the files that match glob. A glob without a slash matches
+// at any depth.
+func (s *Scope) Narrow(glob string) error {
+	m := gitignore.New("")
+	globs := []string{strings.TrimPrefix(glob, "./")}
+	for i := 0; i < len(globs); i++ {
+		end := strings.IndexByte(globs[i], '}')
+		start := strings.LastIndexByte(globs[i][:max(end, 0)], '{')
+		if start < 0 {
+			m.AddPatterns([]byte(globs[i]), "")
+			continue
+		}
+		for choice := range strings.SplitSeq(globs[i][start+1:end], ",") {
+			globs = append(globs, globs[i][:start]+choice+globs[i][end+1:])
+		}
+		if len(globs) > maxGlobs {
+			return errors.New("the glob has too many {a,b} choices; use a wider one")
+		}
+	}
+	if errs := m.Errors(); errs != nil {
+		return fmt.Errorf("bad glob %s: %s", glob, errs[0].Message)
+	}
+	s.globs = append(s.globs, m)
+	return nil
+}
+
+// each calls fn with each file in the scope.
+func (s *Scope) each(ctx context.Context, fn func(path string) error) error {
+	if s.isFile {
+		return fn(s.Path)
+	}
+	return s.w.Files(ctx, s.Path, func(path string) error {
+		for _, glob := range s.globs {
+			if !glob.MatchPath(strings.TrimPrefix(path[len(s.Path):], "/"), false) {
+				return nil
+			}
+		}
+		return fn(path)
+	})
+}
+
+// isSecret reports whether a search passes over the file at path.
+func (s *Scope) isSecret(path string) bool {
+	return secret.IsFile(path) || slices.ContainsFunc(s.private, func(p string) bool { return workspace.Within(p, path) })
+}
