@@ -99,6 +99,12 @@ func (c *call) raise(name string) {
 	}
 }
 
+// doubt records a word that is only known when it runs, and could be any option.
+func (c *call) doubt() {
+	c.raise(c.program.effect)
+	c.raise("run")
+}
+
 // output returns what is known of what c prints.
 func (c *call) output() string {
 	switch effect := cmp.Or(c.effect, c.program.effect); {
@@ -108,7 +114,7 @@ func (c *call) output() string {
 		return c.stdin.text
 	case effect == "list" && c.found != "":
 		return c.found
-	case effect == "list" && c.name == "ls":
+	case effect == "list" && c.name == "ls" && (c.listed == nil || slices.ContainsFunc(c.listed, isDir)):
 		return c.below("")
 	case effect == "list":
 		return c.below(someName)
@@ -199,7 +205,7 @@ func (c *call) option(i int) int {
 	word := c.words[i]
 	flag, value, attached := strings.Cut(word, "=")
 	if strings.Contains(flag, anything) {
-		c.raise("run")
+		c.doubt()
 	}
 	if o, ok := c.program.option(flag); ok {
 		return c.values(o, i, value, attached)
@@ -293,7 +299,7 @@ func (c *call) wrap(i int) {
 // holds for it too; one for a mere wrapper such as timeout does not.
 func (c *call) run(words []string) {
 	if c.name == "command" || c.name == "builtin" {
-		c.walker.call(words, c.outer)
+		c.call(words, c.outer)
 		return
 	}
 	outer := c.outer
@@ -302,6 +308,6 @@ func (c *call) run(words []string) {
 	}
 	c.apart(func() {
 		c.dir = c.cwd
-		c.walker.call(words, outer)
+		c.call(words, outer)
 	})
 }

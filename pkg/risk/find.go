@@ -36,7 +36,7 @@ func (c *call) find(args []string) {
 				skipped := len(c.words) - len(args)
 				i = c.values(o, skipped+i, "", false) - skipped
 			} else if strings.Contains(arg, anything) {
-				c.raise("run")
+				c.doubt()
 			}
 		}
 	}

@@ -26,33 +26,11 @@ func (c *call) operand(role, word string) {
 	case "text", "sub":
 		c.checkIndex(word)
 		if strings.HasPrefix(word, anything) && (len(c.program.options) > 0 || role == "sub") {
-			c.raise("run") // it could be any option
+			c.doubt()
 		}
 	case "any", "script":
 		if strings.Contains(word, anything) || exists(c.abs(word)) {
 			c.access(reading, word)
-		}
-	case "data":
-		if _, file, ok := strings.Cut(word, "@"); ok {
-			c.operand("any", file)
-		}
-	case "assignment":
-		if name, file, _ := strings.Cut(word, "="); name == "if" {
-			c.access(reading, file)
-		} else if name == "of" {
-			c.access(writing, file)
-		}
-	case "time":
-		if !strings.HasPrefix(word, "+") {
-			c.raise("privilege")
-		}
-	case "revision":
-		_, file, _ := strings.Cut(word, ":")
-		c.access(reading, word)
-		c.access(reading, file)
-	case "checkout":
-		if exists(c.abs(word)) || strings.ContainsAny(word, "*:"+anything) || strings.Contains(word, "/"+someName) {
-			c.raise("discard")
 		}
 	case "dir":
 		c.access(naming, word)
@@ -66,12 +44,47 @@ func (c *call) operand(role, word string) {
 		c.copyPath(role, word)
 	case "code":
 		c.inner = func() { c.shellCode(word, nil) }
+	case "command":
+		c.inner = func() { c.run([]string{word}) }
+	default:
+		c.special(role, word)
+	}
+}
+
+// special judges a word in a role that is peculiar to one or two programs.
+func (c *call) special(role, word string) {
+	switch role {
 	case "sed", "awk":
 		if isVague(word) || role == "sed" && !sedOnlyPrints(word) || role == "awk" && !awkOnlyPrints(word) {
 			c.raise("run")
 		}
-	case "command":
-		c.inner = func() { c.run([]string{word}) }
+	case "data":
+		_, file, _ := strings.Cut(word, "@")
+		c.operand("any", file)
+	case "revision":
+		_, file, _ := strings.Cut(word, ":")
+		c.access(reading, word)
+		c.access(reading, file)
+	case "checkout":
+		if exists(c.abs(word)) || strings.ContainsAny(word, "*:"+anything) || strings.Contains(word, "/"+someName) {
+			c.raise("discard")
+		}
+	case "assignment":
+		if name, file, _ := strings.Cut(word, "="); name == "if" {
+			c.access(reading, file)
+		} else if name == "of" {
+			c.access(writing, file)
+		}
+	case "mode":
+		if strings.Trim(word, "01234567") == "" || strings.ContainsAny(word, "+-=") && strings.Trim(word, "ugoa+-=rwxXst,") == "" {
+			c.raise("change")
+		} else {
+			c.access(writing, word)
+		}
+	case "time":
+		if !strings.HasPrefix(word, "+") {
+			c.raise("privilege")
+		}
 	default:
 		c.raise(role)
 	}
@@ -106,17 +119,16 @@ func (c *call) access(a access, word string) {
 	if a <= reading {
 		c.listed = append(c.listed, c.resolve(word))
 	}
-	p := Part{Risk: chat.Medium, Reason: verbs[a] + " a path that is only known when it runs", Opaque: true}
-	switch {
-	case !strings.HasPrefix(word, anything) && !strings.HasPrefix(path, "/"+anything) || strings.HasPrefix(word, "/"):
-		vague := p
-		if p = c.path(a, strings.ReplaceAll(path, anything, someName)); p.Risk < chat.High && strings.Contains(path, anything) {
-			p = vague
+	// What is known of a path can make it high, but never low.
+	p, anywhere := Part{}, strings.HasPrefix(word, anything) || strings.HasPrefix(path, "/"+anything) && word[0] != '/'
+	if !anywhere || c.isSecret(path, path) {
+		p = c.path(a, strings.ReplaceAll(path, anything, someName))
+	}
+	if p.Risk < chat.High && strings.Contains(path, anything) {
+		p = Part{Risk: chat.Medium, Reason: verbs[a] + " a path that is only known when it runs", Opaque: true}
+		if anywhere && a >= moving {
+			p.Risk = chat.High
 		}
-	case a >= moving:
-		p.Risk = chat.High
-	case c.isSecret(path, path):
-		p.Risk, p.Reason = chat.High, verbs[a]+" "+show(word)+", which holds secrets"
 	}
 	if p.Risk == chat.High {
 		p.cause = word

@@ -7,9 +7,9 @@ import (
 )
 
 // awkEffect matches what lets an awk program do more than print: a call out,
-// or a ">" or "|" outside the strings and parentheses of a print statement.
+// or a ">" or "|" outside the strings of a print statement.
 var awkEffect = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`system|getline|ARGV|ENVIRON|@\s*(?:load|include|\w+\s*\()|print(?:"(?:\\.|[^"\\])*"|/(?:\\.|[^/\\])*/|\([^()"]*\)|[^;}"(]|\([^>|;}"]*)*[>|]`)
+	return regexp.MustCompile(`system|getline|ARGV|ENVIRON|@\s*(?:load|include|\w+\s*\()|print(?:"(?:\\.|[^"\\])*"|/(?:\\.|[^/\\])*/|[^;}"])*[>|]`)
 })
 
 func awkOnlyPrints(program string) bool { return !awkEffect().MatchString(program) }

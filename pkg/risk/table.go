@@ -109,11 +109,11 @@ func parseOptions(column string) map[string]option {
 }
 
 // lookUp returns the row for a program's name, and the name that it stands
-// under: python3.12 is python, and mkfs.ext4 is mkfs.
+// under: python3.12 is python, and mkfs.ext4 is mkfs. No such guess makes it low.
 func lookUp(name string) (string, *program) {
 	stem, _, _ := strings.Cut(name, ".ext")
 	for _, n := range []string{name, strings.TrimRight(name, "0123456789."), stem} {
-		if p := programs()[n]; p != nil && !strings.Contains(n, " ") {
+		if p := programs()[n]; p != nil && !strings.Contains(n, " ") && (n == name || effects[p.effect].risk > chat.Low) {
 			return n, p
 		}
 	}

@@ -196,7 +196,9 @@ func (e *expansion) Get(name string) expand.Variable {
 	if !ok {
 		v = stringVar(e.inherited(name))
 	}
-	e.note(v.Str + strings.Join(v.List, ""))
+	if name != "PWD" || ok { // the expander gets PWD for every word, for its globs
+		e.note(v.Str + strings.Join(v.List, ""))
+	}
 	return v
 }
 
@@ -250,8 +252,8 @@ func (w *walker) readDir(dir string) ([]fs.DirEntry, error) {
 	entries, _ := f.ReadDir(maxSteps) // on an error, what could be read
 	w.spend(len(entries))
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-	if len(entries) > 0 && slices.Contains(w.Temp, workspace.Resolve(dir)) {
-		entries = append(entries, anyEntry{entries[0]})
+	if info, err := f.Stat(); err == nil && slices.Contains(w.Temp, workspace.Resolve(dir)) {
+		entries = append(entries, anyEntry{fs.FileInfoToDirEntry(info)})
 	}
 	return entries, nil
 }
