@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"minion/pkg/chat"
 	"minion/pkg/edit"
@@ -19,6 +20,7 @@ func editTool(env Env) *chat.Tool {
 			fileParam(),
 			{Name: "old", Type: chat.String, Required: true, Aliases: []string{"old_string", "old_str", "old_text", "old_content", "search", "find"}},
 			{Name: "new", Type: chat.String, Required: true, Aliases: []string{"new_string", "new_str", "new_text", "new_content", "replace", "replacement"}},
+			{Name: "replace_all", Type: chat.String, Hidden: true, Aliases: []string{"all"}},
 		},
 		Plan: env.planChange(draftEdit),
 	}
@@ -35,7 +37,11 @@ func draftEdit(ctx context.Context, c *fileChange, in chat.Input) error {
 	if len(c.old) == 0 {
 		return fmt.Errorf("%s is empty. Use write_file", c.name)
 	}
-	made, err := edit.Replace(c.old, in.Args.String("old"), in.Args.String("new"))
+	replace := edit.Replace
+	if strings.EqualFold(in.Args.String("replace_all"), "true") {
+		replace = edit.ReplaceAll
+	}
+	made, err := replace(c.old, in.Args.String("old"), in.Args.String("new"))
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.name, err)
 	}

@@ -23,11 +23,12 @@ func readTool(env Env) *chat.Tool {
 			{Name: "offset", Type: chat.Integer, Aliases: []string{"start_line", "line_start", "from_line", "start", "line"}},
 			{Name: "limit", Type: chat.Integer, Aliases: []string{"lines", "num_lines", "n_lines", "max_lines", "line_count", "count"}},
 			{Name: "symbol", Type: chat.String, Aliases: []string{"symbol_name", "function", "definition"}},
+			{Name: "end_line", Type: chat.Integer, Hidden: true, Aliases: []string{"line_end", "to_line", "end"}},
 		},
 		Plan: func(ctx context.Context, in chat.Input) (*chat.Plan, error) {
 			t, err := newTarget(env.Workspace, in.Args.String("path"))
 			if err == nil {
-				err = t.misplaced(ctx)
+				err = t.misplaced(ctx, in.Budget)
 			}
 			if err != nil {
 				return nil, err
@@ -59,6 +60,9 @@ func (r reader) read(ctx context.Context) (res chat.Result, err error) {
 		return res, r.withNearPaths(ctx, err)
 	}
 	limit, limited := r.in.Args["limit"].(int)
+	if end, ok := r.in.Args["end_line"].(int); ok && !limited {
+		limit, limited = end-max(offset, 1)+1, true
+	}
 	if !limited {
 		limit = r.pageLines
 	}

@@ -20,13 +20,14 @@ import (
 type Env struct {
 	Workspace *workspace.Workspace
 	Shell     *shell.Runner
+	Private   []string          // paths whose text a search passes over, beside secret files
 	ReadLines int               // the lines of a read that sets no limit; 0 for as many as fit
 	Linters   map[string]string // by extension with its dot, a command that checks the file in $path
 }
 
 // Builtin returns the tools that every session has.
 func Builtin(env Env) []*chat.Tool {
-	return []*chat.Tool{readTool(env), writeTool(env), editTool(env), listTool(env), Bash(env.Shell)}
+	return []*chat.Tool{readTool(env), writeTool(env), editTool(env), listTool(env), Search(env.Workspace, env.Private...), Bash(env.Shell)}
 }
 
 // fileParam is the argument that names a file.

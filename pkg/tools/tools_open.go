@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"minion/pkg/chat"
 	"minion/pkg/spell"
 	"minion/pkg/workspace"
 )
@@ -92,10 +93,10 @@ func (t target) withNearPaths(ctx context.Context, err error) error {
 // misplaced returns an error if t is a path outside the project that does not
 // exist, while the project has a file of that name. Models often make up the
 // project's folder, and that is not worth a question to the user.
-func (t target) misplaced(ctx context.Context) error {
+func (t target) misplaced(ctx context.Context, budget int) error {
 	if _, err := os.Lstat(t.path); errors.Is(err, fs.ErrNotExist) && !workspace.Within(t.w.Root, t.path) {
 		if near := t.namesakes(ctx); len(near) > 0 {
-			return t.suggest(t.failed(err), near)
+			return errors.New(chat.Head(t.suggest(t.failed(err), near).Error(), budget-headerRoom))
 		}
 	}
 	return nil

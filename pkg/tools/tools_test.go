@@ -157,7 +157,7 @@ func TestSchemasAreSmall(t *testing.T) {
 		data, _ := chat.Marshal(spec)
 		names, functions = append(names, spec.Name), append(functions, `{"type":"function","function":`+string(data)+"}")
 	}
-	if got := strings.Join(names, " "); got != "read_file write_file edit_file list_dir run_bash" {
+	if got := strings.Join(names, " "); got != "read_file write_file edit_file list_dir search run_bash" {
 		t.Errorf("the tools are %s", got)
 	}
 	n := countO200k(t, "["+strings.Join(functions, ",")+"]")
@@ -183,9 +183,12 @@ func TestOtherAgentsNamesAreAccepted(t *testing.T) {
 	c.call("Edit", "filePath", "a.txt", "oldString", "2", "new_string", "two", "replace_all", false).has("edited a.txt")
 	c.call("str_replace", "path", "a.txt", "old_str", "3", "new_str", "three").has("edited a.txt")
 	c.call("view", "target_file", "a.txt", "start_line", "2", "num_lines", "1").has("\ntwo\n").lacks("three")
+	c.call("read", "file", "a.txt", "start_line", 1, "end_line", 2).has("lines 1-2 of 3")
+	c.call("edit", "path", "a.txt", "old", "t", "new", "T", "replace_all", false).fails("2 places")
+	c.call("edit", "path", "a.txt", "old", "t", "new", "T", "replaceAll", true).has("lines 2-3")
 	c.call("ls", "directory", ".").is("a.txt 12B")
 	c.call("write", "path", "a.txt", "content", "x", "append", true).fails(`no argument "append"`, `write_file {"path":"...","content":"..."}`)
-	c.wantFile("a.txt", "1\ntwo\nthree\n")
+	c.wantFile("a.txt", "1\nTwo\nThree\n")
 }
 
 func TestAWrongPathGetsTheNearOne(t *testing.T) {

@@ -42,7 +42,7 @@ func (env Env) planChange(draft draftFunc) func(context.Context, chat.Input) (*c
 			err = fmt.Errorf("%s would be larger than %s. Use run_bash", t.name, byteSize(maxLoad))
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			if err := t.misplaced(ctx); err != nil {
+			if err := t.misplaced(ctx, in.Budget); err != nil {
 				return nil, err
 			}
 		}
