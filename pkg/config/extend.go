@@ -42,10 +42,13 @@ func (d document) tool(name string, s section) error {
 	if t.Command == "" {
 		return d.errorf(s.path, "needs a command")
 	}
-	// Upper-case variables such as PATH and BASH_ENV steer the shell: the
-	// model's argument would no longer be data.
 	params := slices.Concat(t.Params, t.Optional)
+	if len(params) > maxNames {
+		return d.errorf(s.path, "has more than %d parameters", maxNames)
+	}
 	for i, p := range params {
+		// Upper-case variables such as PATH and BASH_ENV steer the shell: the
+		// model's argument would no longer be data.
 		if !isName(p, "") || p != strings.ToLower(p) || p[0] < 'a' {
 			return d.errorf(s.path, "has the parameter %q; use lower-case letters, digits and _, with a letter first", p)
 		}

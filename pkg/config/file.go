@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -30,7 +31,7 @@ type section struct {
 func (l *loader) decodeFile(text string) error {
 	var top map[string]any
 	if err := toml.Unmarshal([]byte(text), &top); err != nil {
-		return syntaxError(l.File, err)
+		return syntaxError(l.File, text, err)
 	}
 	d := document{l, keyLines([]byte(text))}
 	settings := append(slices.Clone(l.plain),
@@ -48,16 +49,25 @@ func (l *loader) decodeFile(text string) error {
 
 // syntaxError words a TOML error without the text at fault, which the
 // library quotes and which may be a key.
-func syntaxError(file string, err error) error {
-	message := strings.TrimPrefix(err.Error(), "toml: ")
-	if !strings.Contains(message, "already") {
-		message = `this is not TOML; a setting reads key = "value", with its text in straight quotes`
+func syntaxError(file, text string, err error) error {
+	message := `this is not TOML; a setting reads key = "value", with its text in straight quotes`
+	if strings.Contains(err.Error(), "already") {
+		message = strings.TrimPrefix(err.Error(), "toml: ")
 	}
-	if de, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := de.Position()
-		return fmt.Errorf("%s:%d:%d: %s", file, line, column, message)
+	de, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fmt.Errorf("%s: %s", file, message)
 	}
-	return fmt.Errorf("%s: %s", file, message)
+	line, column := de.Position()
+	if lines := strings.Split(text, "\n"); line <= len(lines) {
+		for _, r := range lines[line-1] {
+			if r != '\t' && !unicode.IsPrint(r) {
+				message = fmt.Sprintf("this line has the invisible character %+q; remove it, or retype the line", r)
+				break
+			}
+		}
+	}
+	return fmt.Errorf("%s:%d:%d: %s", file, line, column, message)
 }
 
 // keyLines finds the keys of a valid TOML document. Decoding into a map
@@ -162,6 +172,9 @@ func (d document) readEach(path string, value any, read each) error {
 	values, ok := value.(map[string]any)
 	if !ok {
 		return d.errorf(path, "must be written as tables, each under [%s.NAME]", path)
+	}
+	if len(values) > maxNames {
+		return d.errorf(path, "has more than %d tables", maxNames)
 	}
 	for _, name := range d.keys(section{path + ".", values}) {
 		inner, ok := values[name].(map[string]any)

@@ -17,8 +17,10 @@ import (
 	"minion/pkg/workspace"
 )
 
-// maxFileSize bounds config.toml, the env file and each command's file.
-const maxFileSize = 1 << 20
+const (
+	maxFileSize = 1 << 20 // of config.toml, the env file and each command's file
+	maxNames    = 500     // sources, tools, MCP servers, or parameters of a tool
+)
 
 // Options says where the settings are.
 type Options struct {

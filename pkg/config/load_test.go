@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -144,6 +145,12 @@ func TestProjectsFilesChangeNothing(t *testing.T) {
 }
 
 func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
+	numbered := func(format string) (text string) {
+		for i := range maxNames + 1 {
+			text += fmt.Sprintf(format, i)
+		}
+		return text
+	}
 	for _, test := range []struct {
 		setup
 		want string
@@ -173,6 +180,8 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		{setup{toml: "[sources.a]\nheaders = { 'a b' = 'c' }"}, "sources.a.headers"},
 		{setup{toml: "[permissions]\nallow = [['go']]"}, "permissions.allow must be a list of texts"},
 		{setup{toml: "model = “m”"}, ":1:9: this is not TOML"},
+		{setup{toml: "\nmodel =\u00a0'm'"}, `:2:8: this line has the invisible character '\u00a0'`},
+		{setup{toml: "model = 'm'\rwarm = true"}, `invisible character '\r'`},
 		{setup{toml: "[tools.t]\nparams = ['a']"}, "tools.t needs a command"},
 		{setup{toml: "[tools.t]\ncommand = 'x'\nparams = ['BASH_ENV']"}, `has the parameter "BASH_ENV"; use lower-case`},
 		{setup{toml: "[tools.t]\ncommand = 'x'\nparams = ['a']\noptional = ['a']"}, `"a" twice`},
@@ -182,6 +191,9 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		{setup{toml: "[mcp.m]\nurl = 'box:1'"}, ":2: mcp.m.url must start with http"},
 		{setup{toml: strings.Repeat("#\n", maxFileSize)}, "too large"},
 		{setup{toml: "a = " + strings.Repeat("[", maxFileSize-9)}, "this is not TOML"},
+		{setup{toml: numbered("[sources.s%d]\n")}, "sources has more than 500 tables"},
+		{setup{toml: "[tools.t]\ncommand = 'x'\nparams = [" + numbered("'p%d',") + "]"}, "more than 500 parameters"},
+		{setup{envFile: numbered("MINION_SOURCE_S%d_BASE_URL=x\n")}, "more than 500 sources"},
 		{setup{env: "MINION_APPROVAL=meduim"}, "MINION_APPROVAL must be one of all, low, medium, high, yolo; did you mean medium?"},
 		{setup{envFile: "MINION_CONTEXT=32k"}, "/.env must be a whole number"},
 		{setup{flags: map[string]string{"max_steps": "x"}}, "--max-steps must be a whole number"},

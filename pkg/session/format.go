@@ -32,7 +32,7 @@ type summary struct {
 	Title       string  `json:"title"`
 	Description string  `json:"description,omitempty"`
 	DescTurns   int     `json:"desc_turns,omitempty"`
-	Preview     string  `json:"preview"`
+	Preview     string  `json:"first_prompt"`
 	Count       int     `json:"message_count"`
 	Source      string  `json:"source"`
 	URL         string  `json:"base_url,omitempty"`
@@ -49,8 +49,8 @@ type summary struct {
 type state struct {
 	Tools   []chat.Spec     `json:"tools"`
 	Changed []string        `json:"files_changed,omitempty"`
-	Notes   []string        `json:"notes,omitempty"`
-	Quirks  json.RawMessage `json:"quirks,omitempty"`
+	Notes   []string        `json:"pending_notes,omitempty"`
+	Quirks  json.RawMessage `json:"server_quirks,omitempty"`
 }
 
 // A file is the whole of ID.json, as it is read.
@@ -264,10 +264,14 @@ func decode(text string) (f file, extra object, err error) {
 	if err == nil && f.Messages == nil {
 		err = errors.New("it has no list of messages")
 	}
-	if err == nil && slices.ContainsFunc(f.Messages, func(m storedMessage) bool { return m.Role == "" }) {
-		err = errors.New("a message has no role")
+	if i := slices.IndexFunc(f.Messages, storedMessage.hasNoRole); err == nil && i >= 0 {
+		err = fmt.Errorf("message %d has the role %.20q, not system, user, assistant or tool", i+1, f.Messages[i].Role)
 	}
 	return f, extra, err
+}
+
+func (s storedMessage) hasNoRole() bool {
+	return !slices.Contains([]chat.Role{chat.RoleSystem, chat.RoleUser, chat.RoleAssistant, chat.RoleTool}, s.Role)
 }
 
 func (s storedMessage) hasParts() bool {
@@ -294,18 +298,18 @@ func (f *file) decodeLoosely(data []byte) (extra object, err error) {
 		m := &f.Messages[i]
 		maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool {
 			richer := key == "content" && m.hasParts() || key == "tool_calls" && len(m.Calls) > 0
-			return known[key] && !richer
+			return known[strings.ToLower(key)] && !richer
 		})
 		if len(fields) > 0 {
 			m.Extra = fields
 		}
 	}
 	known = keysOf[file]()
-	maps.DeleteFunc(extra, func(key string, _ json.RawMessage) bool { return known[key] })
+	maps.DeleteFunc(extra, func(key string, _ json.RawMessage) bool { return known[strings.ToLower(key)] })
 	return extra, nil
 }
 
-// keysOf returns the JSON keys of a struct.
+// keysOf returns the JSON keys of a struct. The decoder matches them in any case.
 func keysOf[T any]() map[string]bool {
 	keys := map[string]bool{}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {

@@ -19,7 +19,7 @@ const pythonFile = `{"id": "old", "messages": [{"role": "system", "content": "be
 	`{"role": "tool", "tool_call_id": "c1", "content": "[exit 2]\nno such folder"}, {"role": "assistant", "content": "Nowhere."}], ` +
 	`"created_at": 1700000000.25, "updated_at": 1700000009.5, "title": "où est main?", "source": "box", "cwd": "/p", "model": "m", ` +
 	`"input_tokens": 10, "output_tokens": 20, "cache_read_tokens": 30, "reasoning_tokens": 40, "api_calls": 2, "started_at": 1699999999.5, ` +
-	`"description": "Finding main", "desc_turns": 6, "starred": {"by": [12345678901234567890]}}`
+	`"description": "Finding main", "desc_turns": 6, "notes": "mine", "starred": {"by": [12345678901234567890]}}`
 
 func loosely(text string) (fields map[string]any) {
 	dec := json.NewDecoder(strings.NewReader(text))
@@ -102,7 +102,8 @@ func TestDamagedFileIsNamedAndLeftAlone(t *testing.T) {
 		`{"id":"x"}`:                      "no list of messages",
 		`null`:                            "no list of messages",
 		`[]`:                              "a session cannot be a JSON array",
-		`{"messages":[null]}`:             "no role",
+		`{"messages":[null]}`:             `message 1 has the role ""`,
+		`{"messages":[{"role":"User"}]}`:  `message 1 has the role "User"`,
 		`{"messages":[],"title":3}`:       "title cannot be a JSON number",
 		`{"version":2,"messages":"else"}`: "newer minion",
 	} {

@@ -1,0 +1,68 @@
+package tests
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"minion/pkg/chat"
+	"minion/tests/mock"
+)
+
+const stampTool = `[tools.stamp]
+params = ["path"]
+command = 'echo stamped > "$path"'
+`
+
+func TestUsersToolPassesTheGateAndIsUndone(t *testing.T) {
+	server := mock.New(t)
+	u := newUser(t, server.URL)
+	u.write("~/.minion/config.toml", stampTool)
+	u.write("a; b", "plain\n")
+	stamp := func(path, level string) result {
+		server.Add(mock.Call("stamp", mock.Args("path", path)), mock.Say("done"))
+		return u.run("--json", "--approval", level, "stamp it")
+	}
+
+	stamp("a; b", "low").exits(3)
+	if got := only[chat.Approval](stamp(u.path("~/outside"), "medium").exits(3).events()); got[0].Risk != chat.High {
+		t.Errorf("the verdict did not see the argument: %+v", got)
+	}
+	if _, err := os.Stat(u.path("~/outside")); err == nil || u.read("a; b") != "plain\n" {
+		t.Fatal("a call ran without approval")
+	}
+	if stamp("a; b", "high").exits(0); u.read("a; b") != "stamped\n" {
+		t.Errorf("the file holds %q", u.read("a; b"))
+	}
+	if u.run("undo").exits(0); u.read("a; b") != "plain\n" {
+		t.Errorf("after undo the file holds %q", u.read("a; b"))
+	}
+}
+
+// The server is the "hello" example of the official Go SDK.
+func TestMCPServerStartsOnUseAndItsCallsNeedARule(t *testing.T) {
+	server := mock.New(t, mock.Say("hi"))
+	u := newUser(t, server.URL)
+	finish(t, exec.Command("go", "build", "-o", u.path("~/hello"), "github.com/modelcontextprotocol/go-sdk/examples/server/hello")).exits(0)
+	u.write("~/.minion/config.toml", "[mcp.hello]\ncommand = 'touch ~/started && exec ~/hello'")
+
+	u.run("hey").exits(0)
+	if _, err := os.Stat(u.path("~/started")); err == nil || strings.Contains(server.Wait(1).Prompt(), "greet") {
+		t.Error("the server was started, or its tool shown, before any use")
+	}
+	greet := func() result {
+		server.Add(mock.Call("mcp", `{"server":"hello"}`), mock.Call("mcp", `{"server":"hello","tool":"greet","arguments":{"name":"you"}}`), mock.Say("done"))
+		return u.run("--json", "--approval", "medium", "greet me")
+	}
+	if got := only[chat.ToolResult](greet().exits(3).events()); !strings.HasPrefix(got[0].Output, "greet(name)") || got[1].OK {
+		t.Errorf("with no rule: %+v", got)
+	}
+	u.setenv("MINION_PERMISSIONS_ALLOW=mcp hello greet")
+	if got := only[chat.ToolResult](greet().exits(0).events()); got[1].Output != "Hi you" {
+		t.Errorf("with a rule: %+v", got)
+	}
+	if r := u.run("mcp", "call", "hello", "greet", `{"name":"me"}`).exits(0); r.stdout != "Hi me\n" {
+		t.Error(r)
+	}
+}
