@@ -43,9 +43,13 @@ func (t *Text) toolCall(e chat.ToolCall) {
 	}
 }
 
-// remark adds a few words to the call's line, or beneath it if they do not fit.
+// remark annotates the call's line with the start of any text.
 func (t *Text) remark(style color.Attribute, text string) {
-	text = cells.Line(text, max(2*t.out.width(), 160))
+	t.annotate(style, cells.Line(text, max(2*t.out.width(), 160)))
+}
+
+// annotate adds safe words to the open line, or beneath it if they do not fit.
+func (t *Text) annotate(style color.Attribute, text string) {
 	switch {
 	case text == "":
 	case t.out.open && t.out.col+cells.Width(dot+text) < t.out.width():
@@ -191,11 +195,11 @@ func (t *Text) Question(q chat.Question) {
 	style := [...]color.Attribute{chat.Low: green, chat.Medium: yellow, chat.High: red}[q.Risk]
 	t.out.line("  " + t.paint(bold, action) + dot + t.paint(style, q.Risk.String()+" risk") + ": " + cells.Line(q.Reason, 1000))
 	if q.Caveat != "" {
-		t.out.line("  " + t.paint(yellow, "undo will not cover "+cells.Line(q.Caveat, 1000)))
+		t.out.line("  " + t.paint(yellow, cells.Line(q.Caveat, 1000)))
 	}
-	keys := "y yes" + dot + "n [reason] no" + dot + "Esc stop"
+	t.out.write("  " + t.paint(dim, "y yes"+dot+"n [reason] no"+dot+"Esc stop"))
 	if q.Rule != "" {
-		keys += dot + "a also allow " + strings.ReplaceAll(Safe(q.Rule), "\n", "^J") + " from now on"
+		t.annotate(dim, "a always allow "+strings.ReplaceAll(Safe(q.Rule), "\n", "^J"))
 	}
-	t.out.line("  " + t.paint(dim, keys))
+	t.out.endLine()
 }
