@@ -189,6 +189,9 @@ func TestCtrlZSuspendsAndKeepsTheDraft(t *testing.T) {
 	wantPrompt(t, server, 1, "draft")
 
 	p.press(ctrlZ).endsIn("\n$").restored()
+	p.enter("fg").until("the spinner", func(screen string) bool {
+		return strings.Contains(screen[strings.LastIndex(screen, "$ fg"):], "waiting")
+	})
 	close(release)
-	p.enter("fg").see("finished").ready().do("more").see("reply 2").press(ctrlD).endsIn("\n$").restored()
+	p.see("finished").ready().do("more").see("reply 2").press(ctrlD).endsIn("\n$").restored()
 }

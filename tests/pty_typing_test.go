@@ -86,7 +86,7 @@ func TestREPLEditsInTheUsersEditor(t *testing.T) {
 
 func TestREPLKeepsACommandsOutputForTheNextPrompt(t *testing.T) {
 	server := echoServer(t)
-	newUser(t, server.URL).repl().do("!echo $((6*7))").see("\n42\n").do("and?")
+	newUser(t, server.URL).repl().do("!echo $((6*7))").see("\n42\n").do("and?").do("/sessions").see("1  and?").do("/sessions 1").see("just now\n> and?\n")
 	wantInPrompt(t, server, 1, "42", "and?")
 }
 

@@ -46,7 +46,7 @@ func Available() bool {
 // meanwhile, and ends with an error.
 func (c *Console) Ask(ctx context.Context, q chat.Question, show func(chat.Question)) (_ chat.Answer, err error) {
 	nothing := func(string) {}
-	w := &Watcher{Message: nothing, Draft: nothing, Idle: func() {}}
+	w := &Watcher{Message: nothing, Draft: nothing, Pause: func(sleep func()) { sleep() }}
 	if c.watcher != nil {
 		w = c.watcher
 		c.Unwatch()
@@ -61,9 +61,7 @@ func (c *Console) Ask(ctx context.Context, q chat.Question, show func(chat.Quest
 	}
 	show(q)
 	// Printing can take long on a slow link, and what was typed meanwhile answers nothing.
-	hidden := *w
-	hidden.Draft = nothing
-	if err := c.settle(ctx, &hidden, 0); err != nil {
+	if err := c.settle(ctx, w, 0); err != nil {
 		return chat.Answer{}, err
 	}
 	prompt := "  allow? [y/n] "

@@ -162,3 +162,11 @@ func TestHistoryIsPrivateBoundedAndSurvivesDamage(t *testing.T) {
 		t.Errorf("the file has %d lines", strings.Count(string(data), "\n"))
 	}
 }
+
+func TestAResizeRedrawsFromTheStart(t *testing.T) {
+	v, text := view{}, "> 0123456789日本語"
+	v.draw(text, len(text), 80, 24)
+	if got, want := v.draw(text+"x", len(text)+1, 10, 24), "\r\x1b[1A\x1b[J"+text+"x"; got != want {
+		t.Errorf("wrote %q, want %q", got, want)
+	}
+}

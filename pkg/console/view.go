@@ -13,10 +13,11 @@ import (
 // It measures at every draw, and trusts the terminal to have rewrapped what is
 // there after a resize.
 type view struct {
-	dumb   bool
-	text   string // on the screen
-	cursor int    // in text
-	tall   int    // the most rows that it has taken, less one
+	dumb    bool
+	text    string // on the screen
+	cursor  int    // in text
+	columns int    // when it was drawn
+	tall    int    // the most rows that it has taken, less one
 }
 
 // draw returns what to write for the screen to show text, which is safe and
@@ -27,37 +28,49 @@ func (v *view) draw(text string, cursor, columns, rows int) string {
 	if v.dumb {
 		return v.drawDumb(text, same)
 	}
-	// The cursor can be put neither past a row's end nor inside a combined character.
-	for same > 0 && (same < len(v.text) || same < len(text)) &&
-		(cells.Point{}.After(text[:same], columns).Col >= columns || combines(text[same:]) || combines(v.text[same:])) {
-		_, n := utf8.DecodeLastRuneInString(text[:same])
-		same -= n
-	}
-	var b strings.Builder
+	var out string
 	at := v.place(v.text[:v.cursor], columns, rows)
-	if text != v.text {
-		if from := (cells.Point{}).After(text[:same], columns); from.Row <= v.tall-rows { // it has scrolled away
-			b.WriteString(move(at, cells.Point{Row: v.tall - rows + 1}))
-			same, v.tall = 0, 0
-		} else {
-			b.WriteString(move(at, from))
-		}
-		if same < len(v.text) {
-			b.WriteString("\x1b[J")
-		}
-		b.WriteString(text[same:])
-		if (cells.Point{}).After(text, columns).Col >= columns {
-			b.WriteString(" \r") // makes the next row
-		}
+	if v.text != "" && columns != v.columns { // terminals differ in where a rewrapped character lands
+		out, same = "\r", 0
+		v.tall = end(v.text, columns).Row
+		at = cells.Point{Row: v.place(v.text[:v.cursor], columns, rows).Row}
+	}
+	if v.columns = columns; same < len(v.text) || same < len(text) {
+		out += v.rewrite(text, same, at, rows)
 		at = v.place(text, columns, rows)
 		v.tall = max(v.tall, at.Row)
 	}
-	return b.String() + move(at, v.place(text[:cursor], columns, rows))
+	return out + move(at, v.place(text[:cursor], columns, rows))
 }
+
+// rewrite returns what to write, with the cursor at the given place, to
+// replace all but the first same bytes of the text.
+func (v *view) rewrite(text string, same int, at cells.Point, rows int) string {
+	// The cursor can be put neither past a row's end nor inside a combined character.
+	for same > 0 && (end(text[:same], v.columns).Col >= v.columns || combines(text[same:]) || combines(v.text[same:])) {
+		_, n := utf8.DecodeLastRuneInString(text[:same])
+		same -= n
+	}
+	from := end(text[:same], v.columns)
+	if top := v.tall - rows + 1; from.Row < top { // it has scrolled away, so start again
+		from, same, v.tall = cells.Point{Row: top}, 0, 0
+	}
+	out := move(at, from)
+	if same < len(v.text) {
+		out += "\x1b[J"
+	}
+	if out += text[same:]; end(text, v.columns).Col >= v.columns {
+		out += " \r" // makes the next row
+	}
+	return out
+}
+
+// end returns where text ends.
+func end(text string, columns int) cells.Point { return cells.Point{}.After(text, columns) }
 
 // place returns where the cursor stands after text, or as near as the screen shows.
 func (v *view) place(text string, columns, rows int) cells.Point {
-	p := cells.Point{}.After(text, columns)
+	p := end(text, columns)
 	if p.Col >= columns {
 		p = cells.Point{Row: p.Row + 1}
 	}
@@ -78,7 +91,7 @@ func (v *view) drawDumb(text string, same int) string {
 // cursor on a fresh line.
 func (v *view) leave(columns, rows int) string {
 	out := v.draw(v.text, len(v.text), columns, rows)
-	if v.dumb || (cells.Point{}).After(v.text, columns).Col < columns {
+	if v.dumb || end(v.text, columns).Col < columns {
 		out += "\n"
 	}
 	*v = view{dumb: v.dumb}

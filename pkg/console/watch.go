@@ -13,7 +13,7 @@ type Watcher struct {
 	Stop    func()               // Esc or Ctrl+C was pressed, or the terminal is gone
 	Message func(message string) // a message was entered
 	Draft   func(draft string)   // the unfinished message changed
-	Idle    func()               // minion is about to be suspended
+	Pause   func(sleep func())   // Ctrl+Z was pressed: it must call sleep, and write nothing meanwhile
 }
 
 // Watch reads keys in the background until Unwatch. It writes nothing. Of the
@@ -53,8 +53,9 @@ func (c *Console) typeAhead(w *Watcher, key rune, pasted string) error {
 	case keyEsc, readline.CharInterrupt:
 		return ErrInterrupt
 	case readline.CharCtrlZ:
-		w.Idle()
-		return c.suspend()
+		var err error
+		w.Pause(func() { err = c.suspend() })
+		return err
 	}
 	c.typed = time.Now()
 	message, done := c.draft.handle(key, pasted)

@@ -17,24 +17,22 @@ import (
 // recapLines is how many prompts and answers a recap shows.
 const recapLines = 6
 
-// Sessions shows a listing: for each, its number, title and description, and
-// then its id and where it ran.
+// Sessions shows a listing: for each, its number, title and folder, its
+// description, and then its id and what it ran on.
 func (t *Text) Sessions(entries []session.Entry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	room := max(t.out.width()-6, 40)
 	for _, e := range entries {
 		number := t.paint(cyan, fmt.Sprintf("%3d  ", e.Number))
 		if e.Error != "" {
 			t.out.line(number + t.paint(red, cells.Line(e.Error, 1000)))
 			continue
 		}
-		t.out.line(number + cells.Line(cmp.Or(e.Title, e.Preview, "(untitled)"), room))
+		t.out.line(number + cells.Line(cmp.Or(e.Title, e.Preview, "(untitled)"), 74) + "  " + t.paint(dim, cells.Line(fromHome(e.Dir), 200)))
 		if e.Description != "" {
-			t.out.line("     " + cells.Line(e.Description, room))
+			t.out.line("     " + cells.Line(e.Description, 74))
 		}
-		facts := []string{e.ID, age(time.Now(), e.Updated), Plural(e.Messages, "message"), e.Source, e.Model, fromHome(e.Dir)}
-		t.out.line("     " + t.paint(dim, joinFacts(facts)))
+		t.out.line("     " + t.paint(dim, joinFacts([]string{e.ID, age(time.Now(), e.Updated), Plural(e.Messages, "message"), e.Source, ModelName(e.Model)})))
 	}
 }
 
@@ -75,6 +73,9 @@ func (t *Text) Recap(s *session.Session) {
 		if len(recap) == recapLines {
 			recap = append(recap, t.paint(dim, "  …"))
 			break
+		}
+		if i := strings.LastIndex(m.Text, "]\n"); m.Role == chat.RoleUser && i > 0 && m.Text[0] == '[' {
+			m.Text = m.Text[i+1:] // minion's notes ride in front of a prompt
 		}
 		switch text := cells.Line(m.Text, room); {
 		case m.Note || text == "":

@@ -107,11 +107,20 @@ func tail(s string, columns int) string {
 // Busy shows the spinner for a wait that has no events of its own.
 func (t *Text) Busy(activity string) { t.Event(chat.Progress{Activity: activity}) }
 
+// Pause ends the line and takes the status away while sleep runs.
+func (t *Text) Pause(sleep func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.out.show()
+	t.out.endLine()
+	sleep()
+}
+
 // Queue shows, beneath the output, that a message is waiting for its turn.
 func (t *Text) Queue(message string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.o.Terminal {
+	if t.status.timer != nil {
 		t.status.queued = append(t.status.queued, message)
 		t.drawStatus()
 	}
@@ -121,7 +130,7 @@ func (t *Text) Queue(message string) {
 func (t *Text) Draft(text string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.o.Terminal {
+	if t.status.timer != nil {
 		t.status.draft = text
 		t.drawStatus()
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -56,6 +57,14 @@ func Plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// ModelName shortens the path by which llama.cpp names a model.
+func ModelName(id string) string {
+	if name, ok := strings.CutSuffix(id, ".gguf"); ok {
+		return path.Base(name)
+	}
+	return id
 }
 
 // seconds writes d in whole seconds: 7s, 2m5s.

@@ -2,6 +2,7 @@ package repl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -15,15 +16,22 @@ func (r *repl) diff(context.Context, string) error {
 	if err == nil {
 		r.text.Diff(diff)
 	}
-	return err
+	return nothingTo("show", err)
 }
 
-func (r *repl) undo(context.Context, string) error { return r.revert("undid", r.app.UndoTurn) }
-func (r *repl) redo(context.Context, string) error { return r.revert("redid", r.app.RedoTurn) }
+func (r *repl) undo(context.Context, string) error { return r.revert("undo", "undid", r.app.UndoTurn) }
+func (r *repl) redo(context.Context, string) error { return r.revert("redo", "redid", r.app.RedoTurn) }
 
-func (r *repl) revert(verb string, apply func() (undo.Report, error)) error {
+func (r *repl) revert(verb, done string, apply func() (undo.Report, error)) error {
 	report, err := apply()
-	r.text.Reverted(verb, report)
+	r.text.Reverted(done, report)
+	return nothingTo(verb, err)
+}
+
+func nothingTo(verb string, err error) error {
+	if errors.Is(err, undo.ErrNothing) {
+		return usagef("there are no file changes to %s", verb)
+	}
 	return err
 }
 

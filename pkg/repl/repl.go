@@ -12,11 +12,14 @@ import (
 
 	"minion/pkg/app"
 	"minion/pkg/backend"
+	"minion/pkg/cells"
 	"minion/pkg/chat"
 	"minion/pkg/config"
 	"minion/pkg/console"
 	"minion/pkg/render"
 )
+
+const titleWidth = 60
 
 // errExit is how a command ends the conversation.
 var errExit = errors.New("exit")
@@ -46,7 +49,6 @@ func newREPL(a *app.App, text *render.Text, con *console.Console) *repl {
 func Run(ctx context.Context, a *app.App, con *console.Console, text *render.Text) error {
 	r := newREPL(a, text, con)
 	err := r.start(ctx)
-	text.Hint("/help lists the commands and keys")
 	con.KeepHistory(filepath.Join(a.Config.Home, "history"), func(err error) {
 		text.Event(chat.Notice{Text: fmt.Sprintf("the history is not being kept: %v", err)})
 	})
@@ -75,23 +77,22 @@ func (r *repl) start(ctx context.Context) error {
 	release()
 	if r.warm = false; r.app.Session.Saved() {
 		r.text.Recap(r.app.Session)
+	} else {
+		r.text.Hint("/help lists the commands and keys")
 	}
 	return r.offerModels(ctx, err)
 }
 
 func (r *repl) banner() {
 	s := r.app.Status()
-	model, window, sandbox := s.Model, "", "no sandbox"
-	if strings.HasSuffix(model, ".gguf") { // llama.cpp names a model by its path
-		model = strings.TrimSuffix(filepath.Base(model), ".gguf")
-	}
+	window, sandbox := "", "no sandbox"
 	if s.Window > 0 {
 		window = render.Count(s.Window) + " window"
 	}
 	if s.Sandboxed {
 		sandbox = "sandbox on"
 	}
-	r.text.Banner("minion", model, s.Source, window, "approval "+s.Approval.String(), sandbox)
+	r.text.Banner("minion", render.ModelName(s.Model), s.Source, window, "approval "+s.Approval.String(), sandbox)
 }
 
 // read returns the next line that has something in it.
@@ -169,6 +170,9 @@ func (r *repl) prompt(ctx context.Context, text string) error {
 			return err
 		}
 	}
+	if s := r.app.Session; !s.Saved() { // its first message may open with the output of a !command
+		s.Title = cells.Line(text, titleWidth)
+	}
 	return r.turn(ctx, func(ctx context.Context) (chat.Outcome, error) {
 		material, err := r.attach(ctx, text)
 		if err != nil {
@@ -208,7 +212,7 @@ func (r *repl) work(ctx context.Context, activity string, run func(context.Conte
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	r.text.Busy(activity)
-	r.console.Watch(console.Watcher{Stop: stop, Message: r.enqueue, Draft: r.text.Draft, Idle: r.text.Idle})
+	r.console.Watch(console.Watcher{Stop: stop, Message: r.enqueue, Draft: r.text.Draft, Pause: r.text.Pause})
 	err := run(ctx)
 	r.console.Unwatch()
 	r.text.Idle()

@@ -83,7 +83,7 @@ func (r *repl) sessions(_ context.Context, args string) error {
 		return err
 	}
 	if len(entries) == 0 {
-		r.text.Print("no sessions found")
+		r.text.Hint("no sessions found")
 		return nil
 	}
 	r.text.Sessions(entries)
