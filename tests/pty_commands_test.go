@@ -172,3 +172,18 @@ func TestLinesPrintsOnlyAnswers(t *testing.T) {
 		}
 	}
 }
+
+func TestResumingSaysWhatHasChangedAndSendsNothingElsewhere(t *testing.T) {
+	server, old := echoServer(t), mock.New(t, mock.Say("hello"))
+	u := newUser(t, server.URL)
+	u.write("~/.minion/config.toml", fmt.Sprintf("[sources.old]\nbase_url = %q\n", old.URL))
+	u.repl("--source", "old").do("hi").press(ctrlD).exits(0)
+
+	u.write("~/.minion/config.toml", "")
+	p := u.repl("-r", "-C", u.home).see("source is gone", "this session was in", "> hi\n  hello").do("go on")
+	if n := len(server.Requests()) + len(server.Warmups()); n != 0 {
+		t.Fatalf("%d requests went to another source", n)
+	}
+	p.do("/source local").do("now")
+	wantInPrompt(t, server, 1, "hello", "now")
+}

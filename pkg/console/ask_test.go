@@ -3,7 +3,7 @@ package console
 import (
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -39,7 +39,7 @@ func ask(t *testing.T, c *Console, keyboard *os.File, rule string, replies ...st
 				return
 			}
 			if seen += string(buf[:n]); len(replies) > 0 && strings.Contains(seen, "allow?") {
-				io.WriteString(keyboard, replies[0])
+				fmt.Fprint(keyboard, replies[0])
 				seen, replies = "", replies[1:]
 			}
 		}

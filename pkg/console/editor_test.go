@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -106,15 +107,15 @@ func TestRedrawingEqualsDrawingAfresh(t *testing.T) {
 				line = slices.Insert(line, at, pieces[rng.IntN(len(pieces))])
 			}
 			text, before := strings.Join(line, ""), strings.Join(line[:at], "")
-			screen.Write([]byte(v.draw(text, len(before), columns, 1000)))
+			fmt.Fprint(screen, v.draw(text, len(before), columns, 1000))
 
 			fresh := vt.New(columns, 1000)
-			fresh.Write([]byte(before))
+			fmt.Fprint(fresh, before)
 			cursor := fresh.Cursor()
 			if cursor.Col == columns {
 				cursor = cells.Point{Row: cursor.Row + 1}
 			}
-			fresh.Write([]byte(text[len(before):]))
+			fmt.Fprint(fresh, text[len(before):])
 			if screen.String() != fresh.String() || screen.Cursor() != cursor {
 				t.Fatalf("%d columns, %q:\n%s\nat %v, want\n%s\nat %v", columns, text, screen, screen.Cursor(), fresh, cursor)
 			}
@@ -124,7 +125,7 @@ func TestRedrawingEqualsDrawingAfresh(t *testing.T) {
 
 func TestAMessageTallerThanTheScreenCanBeEditedAtItsTop(t *testing.T) {
 	screen, v, text := vt.New(20, 3), view{}, "> 1\n2\n3\n4\n5"
-	screen.Write([]byte(v.draw(text, len(text), 20, 3) + v.draw(text, 2, 20, 3) + v.draw("> x"+text[2:], 3, 20, 3) + v.leave(20, 3) + "end"))
+	fmt.Fprint(screen, v.draw(text, len(text), 20, 3)+v.draw(text, 2, 20, 3)+v.draw("> x"+text[2:], 3, 20, 3)+v.leave(20, 3)+"end")
 	if want := "> x1\n2\n3\n4\n5\nend"; !strings.HasSuffix(screen.String(), want) {
 		t.Errorf("got\n%s", screen)
 	}

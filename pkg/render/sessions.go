@@ -22,17 +22,23 @@ const recapLines = 6
 func (t *Text) Sessions(entries []session.Entry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	room := 400
+	if t.o.Terminal {
+		room = max(t.out.width()-6, 60)
+	}
 	for _, e := range entries {
 		number := t.paint(cyan, fmt.Sprintf("%3d  ", e.Number))
 		if e.Error != "" {
 			t.out.line(number + t.paint(red, cells.Line(e.Error, 1000)))
 			continue
 		}
-		t.out.line(number + cells.Line(cmp.Or(e.Title, e.Preview, "(untitled)"), 74) + "  " + t.paint(dim, cells.Line(fromHome(e.Dir), 200)))
+		title := cells.Line(cmp.Or(e.Title, e.Preview, "(untitled)"), room)
+		t.out.line(number + title + t.paint(dim, cells.Clip("  "+cells.Line(fromHome(e.Dir), room), room-cells.Width(title))))
 		if e.Description != "" {
-			t.out.line("     " + cells.Line(e.Description, 74))
+			t.out.line("     " + cells.Line(e.Description, room))
 		}
-		t.out.line("     " + t.paint(dim, joinFacts([]string{e.ID, age(time.Now(), e.Updated), Plural(e.Messages, "message"), e.Source, ModelName(e.Model)})))
+		facts := joinFacts([]string{e.ID, age(time.Now(), e.Updated), Plural(e.Messages, "message"), e.Source, ModelName(e.Model)})
+		t.out.line("     " + t.paint(dim, cells.Clip(facts, room)))
 	}
 }
 

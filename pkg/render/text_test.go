@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -141,7 +142,7 @@ func TestTheStatusLeavesNoTraceAtAnyWidth(t *testing.T) {
 	for columns := 1; columns < 50; columns++ {
 		o := Options{Answers: true, Width: func() int { return columns }}
 		want := vt.New(columns, 4)
-		want.Write([]byte(shown(o, turn()...)))
+		fmt.Fprint(want, shown(o, turn()...))
 
 		screen := vt.New(columns, 4)
 		o.Terminal = true
@@ -227,5 +228,17 @@ func TestCount(t *testing.T) {
 		if got := Count(n); got != want {
 			t.Errorf("Count(%d) = %s, want %s", n, got, want)
 		}
+	}
+}
+
+func TestAListingNamesEachSessionAndEachDamagedFile(t *testing.T) {
+	t.Setenv("HOME", "/home/u")
+	var out strings.Builder
+	NewText(&out, Options{}).Sessions([]session.Entry{
+		{Number: 1, ID: "id", Title: "fix it", Messages: 2, Source: "local", Model: "/m/q.gguf", Dir: "/home/u/p", Updated: time.Now().Add(-3 * time.Hour)},
+		{Number: 2, Error: "b.json is damaged"},
+	})
+	if want := "  1  fix it  ~/p\n     id · 3h ago · 2 messages · local · q\n  2  b.json is damaged\n"; out.String() != want {
+		t.Errorf("got\n%s", &out)
 	}
 }
