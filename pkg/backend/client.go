@@ -45,10 +45,11 @@ type Info struct {
 // A Client talks to one model of one source. It implements [chat.Model], and
 // is safe for concurrent use.
 type Client struct {
-	src     config.Source
-	link    *link
-	sleep   func(context.Context, time.Duration) error
-	wasText bool // the text protocol was in use from the start, and is no news
+	src      config.Source
+	link     *link
+	sleep    func(context.Context, time.Duration) error
+	patience time.Duration
+	wasText  bool // the text protocol was in use from the start, and is no news
 
 	mu         sync.Mutex
 	opts       Options
@@ -65,7 +66,7 @@ var _ chat.Model = (*Client)(nil)
 
 // New returns a Client for src, and starts to ask the server what it serves.
 func New(src config.Source, o Options) *Client {
-	c := &Client{src: src, opts: o, sleep: sleep, said: map[string]bool{}, cancelWarm: func() {}}
+	c := &Client{src: src, opts: o, sleep: sleep, patience: patience, said: map[string]bool{}, cancelWarm: func() {}}
 	c.wasText = o.Quirks.TextCalls || src.ToolCalls == "text"
 	c.link = newLink(src, o.Log)
 	c.server = c.assume()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -69,9 +70,9 @@ func newFront(t *testing.T, m *mock.Server, r routes) *front {
 		case body == "chat" || !ok && req.URL.Path == "/v1/chat/completions":
 			proxy.ServeHTTP(w, req)
 		case ok:
-			io.WriteString(w, body)
+			fmt.Fprint(w, body)
 		case catchAll:
-			io.WriteString(w, other)
+			fmt.Fprint(w, other)
 		default:
 			http.NotFound(w, req)
 		}
@@ -109,6 +110,7 @@ func try(t *testing.T, src config.Source, change ...func(*Options)) *trial {
 		f(&o)
 	}
 	c := &trial{Client: New(src, o), t: t}
+	c.patience = mock.Patience
 	c.sleep = func(_ context.Context, d time.Duration) error {
 		c.waits = append(c.waits, d)
 		return nil
@@ -216,12 +218,12 @@ func TestARealRequestEndsTheWarmUp(t *testing.T) {
 	c := try(t, at(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch body, _ := io.ReadAll(r.Body); {
 		case r.Method == http.MethodGet:
-			io.WriteString(w, vLLMModels)
+			fmt.Fprint(w, vLLMModels)
 		case strings.Contains(string(body), `"max_tokens":1,`):
 			close(warming)
 			<-r.Context().Done()
 		default:
-			io.WriteString(w, sse(say("Hi."), stop))
+			fmt.Fprint(w, sse(say("Hi."), stop))
 		}
 	})))
 	ended := make(chan error)
@@ -260,7 +262,7 @@ func TestARedirectNeverLeavesTheServer(t *testing.T) {
 		case "/v1/models":
 			http.Redirect(w, r, "/list", http.StatusTemporaryRedirect)
 		case "/list":
-			io.WriteString(w, vLLMModels)
+			fmt.Fprint(w, vLLMModels)
 		default:
 			http.Redirect(w, r, elsewhere+r.URL.Path, http.StatusTemporaryRedirect)
 		}

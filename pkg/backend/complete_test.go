@@ -252,7 +252,7 @@ func TestAPlainConnectionIsNotUsedTwice(t *testing.T) {
 		if _, again := peers.LoadOrStore(r.RemoteAddr, true); again {
 			t.Error("a connection was used again")
 		}
-		io.WriteString(w, map[string]string{http.MethodGet: vLLMModels, http.MethodPost: sse(say("Hi."), stop)}[r.Method])
+		fmt.Fprint(w, map[string]string{http.MethodGet: vLLMModels, http.MethodPost: sse(say("Hi."), stop)}[r.Method])
 	})))
 	c.must(request())
 	c.must(request())
@@ -263,12 +263,12 @@ func TestAWarmUpLearnsFromARefusal(t *testing.T) {
 	c := try(t, at(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch body, _ := io.ReadAll(r.Body); {
 		case r.Method == http.MethodGet:
-			io.WriteString(w, vLLMModels)
+			fmt.Fprint(w, vLLMModels)
 		case strings.Contains(string(body), `"tools"`):
 			http.Error(w, "tools param requires --jinja flag", http.StatusInternalServerError)
 		default:
 			warmed.Store(true)
-			io.WriteString(w, sse(say("Hi."), stop))
+			fmt.Fprint(w, sse(say("Hi."), stop))
 		}
 	})))
 	if err := c.Warm(t.Context(), request()); err != nil || !warmed.Load() {

@@ -86,7 +86,7 @@ func (c *Client) await(ctx context.Context) error {
 		if c.assume().kind.host != "" {
 			return nil
 		}
-		enough = time.After(patience - time.Since(s.began))
+		enough = time.After(c.patience - time.Since(s.began))
 	}
 	select {
 	case <-s.done:
@@ -110,7 +110,7 @@ func (c *Client) refresh(ctx context.Context) {
 	if !due {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout/2)
 	defer cancel()
 	if found, err := c.survey(ctx); err == nil && ctx.Err() == nil && found.model == model {
 		c.mu.Lock()

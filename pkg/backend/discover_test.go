@@ -3,7 +3,6 @@ package backend
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -123,9 +122,9 @@ func TestAMissWhileLoadingIsNotRemembered(t *testing.T) {
 		case asked.Add(1) <= 10:
 			http.Error(w, `{"error":{"message":"Loading model","code":503}}`, http.StatusServiceUnavailable)
 		case r.Method == http.MethodGet:
-			io.WriteString(w, vLLMModels)
+			fmt.Fprint(w, vLLMModels)
 		default:
-			io.WriteString(w, sse(say("Hi."), stop))
+			fmt.Fprint(w, sse(say("Hi."), stop))
 		}
 	})))
 	if c.must(request()); c.Window() != 65536 || strings.Count(c.notices(), "loading the model") != 1 {
@@ -140,9 +139,10 @@ func TestASlowListDoesNotHoldUpANamedModel(t *testing.T) {
 		if r.Method == http.MethodGet {
 			<-release
 		}
-		io.WriteString(w, sse(say("Hi."), stop))
+		fmt.Fprint(w, sse(say("Hi."), stop))
 	})
 	c := try(t, config.Source{BaseURL: url, Model: "m"})
+	c.patience = 0
 	c.must(request())
 	select {
 	case <-c.discover().done:
@@ -209,11 +209,13 @@ func TestDetectTakesTheFirstModelServer(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	var (
-		page    = serve(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>") })
-		api     = serve(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"ok":true}`) })
-		empty   = serve(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"object":"list","data":null}`) })
-		loading = serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "Loading model", 503) })
-		a, b    = mock.New(t).URL, mock.New(t).URL
+		page    = serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") })
+		api     = serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"ok":true}`) })
+		empty   = serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"object":"list","data":null}`) })
+		loading = serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "Loading model", http.StatusServiceUnavailable)
+		})
+		a, b = mock.New(t).URL, mock.New(t).URL
 	)
 	for want, urls := range map[string][]string{
 		a:       {closed.URL, page, api, empty, a, b},
