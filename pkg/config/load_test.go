@@ -155,7 +155,7 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		setup
 		want string
 	}{
-		{setup{toml: "\naproval = 'low'"}, "config.toml:2: aproval is not a setting; did you mean approval?"},
+		{setup{toml: "\napprovl = 'low'"}, "config.toml:2: approvl is not a setting; did you mean approval?"},
 		{setup{toml: "[sandbx]\nnetwork = true"}, ":1: sandbx is not a setting; did you mean sandbox?"},
 		{setup{toml: "[sandbox]\nwriteable = []"}, ":2: sandbox.writeable is not a setting; did you mean writable?"},
 		{setup{toml: "[sources.a]\n\nbaseurl = 'x'"}, ":3: sources.a.baseurl is not a setting; did you mean base_url?"},
@@ -235,7 +235,7 @@ func TestNoErrorPrintsAKey(t *testing.T) {
 }
 
 func TestMisspeltVariableWarns(t *testing.T) {
-	c := setup{envFile: "minion_model=x\nMINION_ID=salt", env: "MINION_APROVAL=all MINION_SOURCE_A_BASE_URL=x MINION_SOURCE_A_APIKEY=k MINION_SOURCE_B_BASEURL=x"}.load(t)
+	c := setup{envFile: "minion_model=x\nMINION_ID=salt", env: "MINION_APPROVL=all MINION_SOURCE_A_BASE_URL=x MINION_SOURCE_A_APIKEY=k MINION_SOURCE_B_BASEURL=x"}.load(t)
 	want := []string{"MINION_APPROVAL?", "MINION_SOURCE_A_API_KEY?", "MINION_SOURCE_B_BASE_URL?", "MINION_MODEL?"}
 	if !slices.EqualFunc(c.Warnings, want, strings.HasSuffix) {
 		t.Errorf("got %q", c.Warnings)

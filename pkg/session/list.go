@@ -106,7 +106,7 @@ func (s Store) scan() ([]stamp, error) {
 			stamps = append(stamps, batch...)
 		})
 	}
-	if wg.Wait(); err != io.EOF {
+	if wg.Wait(); !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	slices.SortFunc(stamps, func(a, b stamp) int {
