@@ -16,7 +16,7 @@ const headerRoom = 30
 func readTool(env Env) *chat.Tool {
 	return &chat.Tool{
 		Name:        "read_file",
-		Description: "Big files give an outline; symbol gives one definition",
+		Description: "Read lines or one symbol; big files give an outline",
 		Aliases:     []string{"read", "view", "view_file", "cat", "open", "open_file", "file_read", "get_file", "read_text_file"},
 		Params: []chat.Param{
 			fileParam(),
