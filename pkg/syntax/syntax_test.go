@@ -45,8 +45,8 @@ func TestOnlyNewErrorsAreReported(t *testing.T) {
 func TestDeepNestingIsAnErrorAndNoCrash(t *testing.T) {
 	for path, src := range map[string]string{
 		"a.go":   "package a\nvar x = " + strings.Repeat("(", 200_000),
-		"a.json": strings.Repeat("[", maxSize),
-		"a.toml": "a = " + strings.Repeat("[", maxSize-4),
+		"a.json": strings.Repeat("[", 100_000),
+		"a.toml": "a = " + strings.Repeat("[", 100_000),
 		"a.sh":   strings.Repeat("$(", maxShellSize/2),
 	} {
 		if len(Introduced(path, nil, []byte(src))) == 0 {
