@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"bytes"
 	"cmp"
 	"go/ast"
 	"go/parser"
@@ -9,7 +10,42 @@ import (
 
 // parseGo outlines as much of a Go file as the parser can make out.
 func parseGo(src *source) []Def {
-	file, _ := parser.ParseFile(token.NewFileSet(), "", src.text, parser.ParseComments|parser.SkipObjectResolution|parser.AllErrors)
+	defs, err := parseGoText(newSource(withoutBodies(src)))
+	if err != nil {
+		defs, _ = parseGoText(src)
+	}
+	return defs
+}
+
+// withoutBodies empties the lines of those function bodies that gofmt's layout
+// makes plain to see, which spares the parser most of its work.
+func withoutBodies(src *source) []byte {
+	text := make([]byte, 0, len(src.text)/2)
+	for n := 1; n <= len(src.starts); n++ {
+		line := src.line(src.text, n)
+		text = append(text, line...)
+		if !bytes.HasPrefix(line, []byte("func ")) || !bytes.HasSuffix(line, []byte(" {\n")) {
+			continue
+		}
+		end := n + 1
+		for end <= len(src.starts) && src.text[src.starts[end-1]] <= ' ' {
+			end++
+		}
+		if end > len(src.starts) || string(src.line(src.text, end)) != "}\n" {
+			continue
+		}
+		body := src.text[src.starts[n]:src.starts[end-1]]
+		if bytes.IndexByte(body, '`') < 0 && !bytes.Contains(body, []byte("*/")) {
+			for ; n+1 < end; n++ {
+				text = append(text, '\n')
+			}
+		}
+	}
+	return text
+}
+
+func parseGoText(src *source) ([]Def, error) {
+	file, err := parser.ParseFile(token.NewFileSet(), "", src.text, parser.ParseComments|parser.SkipObjectResolution|parser.AllErrors)
 	g := goFile{src: src, base: file.FileStart}
 	for _, decl := range file.Decls {
 		switch decl := decl.(type) {
@@ -21,7 +57,7 @@ func parseGo(src *source) []Def {
 			}
 		}
 	}
-	return g.defs
+	return g.defs, err
 }
 
 type goFile struct {

@@ -1,6 +1,6 @@
 // Package outline lists the definitions in a source file.
 //
-// Go and shell are parsed. The other languages are read by their brackets or
+// Go is parsed. The other languages are read by their brackets or
 // their indentation, which is fast and copes with code that does not compile,
 // but expands no macro and can miss a definition that is laid out oddly.
 package outline
@@ -67,6 +67,22 @@ func parserFor(name string, src []byte) func(*source) []Def {
 	switch key {
 	case ".go":
 		return parseGo
+	case ".py", ".pyi", ".pyw", "python":
+		return parsePython
+	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", "node", "deno", "bun":
+		return javaScript.parse
+	case ".rs":
+		return rust.parse
+	case ".c", ".h", ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".tcc", ".inl", ".cu", ".cuh":
+		return cFamily.parse
+	case ".java":
+		return java.parse
+	case ".rb", ".rake", ".gemspec", "rakefile", "ruby":
+		return parseRuby
+	case ".sh", ".bash", ".bashrc", ".zsh", ".zshrc", ".ksh", "sh", "bash", "dash", "zsh", "ksh":
+		return parseShell
+	case ".md", ".markdown", ".mdx":
+		return parseMarkdown
 	}
 	return nil
 }

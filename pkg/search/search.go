@@ -164,8 +164,9 @@ func (t *tally) nothing(q Query) string {
 	switch {
 	case t.searched == 0 && t.binary > 0:
 		return text + "; binary files are not searched"
-	case t.searched == 0:
+	case t.searched == 0 && t.secret == nil && t.unreadable == nil && t.stopped == nil:
 		return "no matches: there is no file to search at that path"
+	case t.searched == 0:
 	case strings.Contains(q.Pattern, "\n") || strings.Contains(q.Pattern, `\n`):
 		return text + "; a pattern matches within one line"
 	case !q.AnyCase && !strings.HasPrefix(q.Pattern, "(?i)"):
