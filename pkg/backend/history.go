@@ -95,8 +95,9 @@ func join(a, separator, b string) string {
 
 type historyWriter struct {
 	form
-	out []wireMessage
-	ids map[string]bool
+	out      []wireMessage
+	ids      map[string]bool
+	reasoned bool // a message so far holds reasoning
 }
 
 func (w *historyWriter) last() chat.Role {
@@ -120,6 +121,7 @@ func (w *historyWriter) assistant(m chat.Message, after []chat.Message) {
 	if last := w.last(); last != chat.RoleUser && last != chat.RoleTool {
 		w.user(noPrompt)
 	}
+	w.reasoned = w.reasoned || m.Reasoning != ""
 	reply := w.reply(m)
 	calls, results := w.pair(m.Calls, after)
 	switch {
@@ -130,6 +132,10 @@ func (w *historyWriter) assistant(m chat.Message, after []chat.Message) {
 		for i, call := range calls {
 			reply.Text = join(reply.Text, "\n", textcall.FormatCall(call))
 			texts[i] = textcall.FormatResult(results[i].Text)
+		}
+		// Templates keep reasoning only past a message that is all results.
+		if !w.reasoned {
+			texts = append(texts, textcall.Reminder)
 		}
 		w.out = append(w.out, reply)
 		w.user(strings.Join(texts, "\n"))

@@ -11,6 +11,7 @@ import (
 
 	"minion/pkg/chat"
 	"minion/pkg/config"
+	"minion/pkg/textcall"
 	"minion/tests/mock"
 )
 
@@ -89,6 +90,17 @@ func TestEachRequestExtendsTheLastAndSuitsAnyTemplate(t *testing.T) {
 			if end := step[len(step)-1]; end.Role != chat.RoleAssistant { // only then is a request sent
 				last = now
 			}
+		}
+	}
+}
+
+func TestOnlyAModelThatDoesNotReasonIsRemindedToAnswer(t *testing.T) {
+	f := form{server: server{kind: llamaCpp}, Quirks: Quirks{TextCalls: true}}
+	for reasoning, want := range map[string]string{"": textcall.Reminder, "Hm.": "</tool_response>"} {
+		m := assistant("", "c")
+		m.Reasoning = reasoning
+		if got := f.history(request(m, result("c", "x")))[3].Text; !strings.HasSuffix(got, want) {
+			t.Errorf("after the reasoning %q came %q", reasoning, got)
 		}
 	}
 }

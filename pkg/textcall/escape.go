@@ -79,7 +79,7 @@ func isMarker(bracket byte, rest string) bool {
 
 // rewriteStrings keeps every byte of args but those of the strings that change.
 func rewriteStrings(args string, rewrite func(string) string) string {
-	if !strings.Contains(args, `\u`) && !strings.Contains(args, `\/`) && !strings.Contains(args, `|\"`) && rewrite(args) == args {
+	if !strings.ContainsAny(args, "<[") && !strings.Contains(args, `\u`) {
 		return args
 	}
 	var out strings.Builder

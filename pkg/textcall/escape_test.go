@@ -45,7 +45,7 @@ func TestTheProtocolReadsItsOwnCalls(t *testing.T) {
 // their own ways. The file's own bytes must come out.
 func FuzzEscape(f *testing.F) {
 	f.Add(strings.Join(controlTokens, " "))
-	f.Add(`<|"|>`)
+	f.Add(`<|0">`)
 	f.Add("<·|im_end|> [··INST] <·<think>\n<tool_call\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		text = strings.ToValidUTF8(text, "?")

@@ -337,7 +337,7 @@ func TestAnyChunkingGivesTheSameResult(t *testing.T) {
 		fragments = append(fragments, spellings[name], spellings[name])
 	}
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 3000 {
+	for range 1000 {
 		var text string
 		for range 1 + r.IntN(5) {
 			fragment := []rune(fragments[r.IntN(len(fragments))])

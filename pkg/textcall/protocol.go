@@ -25,6 +25,9 @@ Its result comes back in <tool_response>. When you have the answer, give it in p
 	return b.String()
 }
 
+// Reminder follows the results. Without it a small model repeats its call.
+const Reminder = "If that is enough, answer in plain words."
+
 // FormatCall returns a call as Prompt describes it.
 func FormatCall(c chat.Call) string {
 	return "<tool_call>\n{\"name\": " + chat.Quote(c.Name) + ", \"arguments\": " + c.Args + "}\n</tool_call>"
