@@ -39,11 +39,20 @@ func (h *hit) place() string {
 	return h.def.Parent
 }
 
-// load reads a file's hits, and returns them with the size of what it outlined.
-func load(ctx context.Context, f *file, p *pattern, r *reader) (hits []*hit, size int) {
-	var src []byte
+// outlined returns how many bytes of f an outline takes in: all or none.
+func (f *file) outlined() int {
+	if f.size > outline.MaxSize || !outline.Knows(f.path) {
+		return 0
+	}
+	return f.size
+}
+
+// load reads a file's hits.
+func load(ctx context.Context, f *file, p *pattern) (hits []*hit) {
+	var r reader
+	src := make([]byte, 0, f.outlined())
 	var matches []match
-	line, whole := 1, outline.Knows(f.path)
+	line, whole := 1, f.outlined() > 0
 	// The first pass has reported a file that cannot be read.
 	_ = r.chunks(f.path, func(lines []byte) bool {
 		if whole = whole && len(src)+len(lines) <= outline.MaxSize; whole {
@@ -68,7 +77,7 @@ func load(ctx context.Context, f *file, p *pattern, r *reader) (hits []*hit, siz
 	if whole {
 		locate(hits, matches, outline.Parse(f.path, src), src)
 	}
-	return hits, len(src)
+	return hits
 }
 
 // locate finds the definition of each hit in src.

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"runtime"
@@ -14,13 +15,18 @@ const (
 	batchSize  = 32 // files to a worker at a time
 )
 
+func workerCount() int { return min(runtime.GOMAXPROCS(0), maxWorkers) }
+
 // A file is one in which something was found.
 type file struct {
-	path  string
-	name  string // as it is shown
-	count int    // its matching lines
-	guess rank   // the best that one of them seems to have
-	test  bool
+	path    string
+	name    string // as it is shown
+	count   int    // its matching lines
+	guess   rank   // the best that one of them seems to have
+	test    bool
+	hits    []*hit // once it has been loaded
+	size    int    // of its text, in bytes
+	matched int    // the bytes that its matching lines would show
 }
 
 // A tally is the outcome of a pass over a scope. It holds no text, so its size
@@ -37,7 +43,7 @@ type tally struct {
 // scan counts the lines that match p in each file of the scope.
 func scan(ctx context.Context, s *Scope, p *pattern) (*tally, error) {
 	batches := make(chan []string, maxWorkers)
-	parts := make([]tally, min(runtime.GOMAXPROCS(0), maxWorkers))
+	parts := make([]tally, workerCount())
 	var workers sync.WaitGroup
 	for i := range parts {
 		workers.Go(func() {
@@ -103,12 +109,14 @@ func (t *tally) add(ctx context.Context, s *Scope, p *pattern, r *reader, path s
 		t.secret = append(t.secret, path)
 		return
 	}
-	count, best := 0, rankCode
+	f := file{path: path, guess: rankCode}
 	err := r.chunks(path, func(lines []byte) bool {
 		for m := range p.matches(lines) {
-			count++
-			best = min(best, guess(m))
+			f.count++
+			f.matched += min(len(bytes.TrimSpace(m.line)), maxWidth)
+			f.guess = min(f.guess, guess(m))
 		}
+		f.size += len(lines)
 		return ctx.Err() == nil
 	})
 	switch {
@@ -119,7 +127,7 @@ func (t *tally) add(ctx context.Context, s *Scope, p *pattern, r *reader, path s
 	case !errors.Is(err, syscall.ELOOP) && !errors.Is(err, syscall.ENOENT): // a symlink, or gone
 		t.unreadable = append(t.unreadable, path)
 	}
-	if count > 0 {
-		t.files = append(t.files, &file{path: path, count: count, guess: best})
+	if f.count > 0 {
+		t.files = append(t.files, new(f))
 	}
 }
