@@ -93,7 +93,7 @@ func logicalLineEnd(code []byte, closer []int32, i int) int {
 
 var (
 	rubyDef = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:(?:\w+ )?def\s+(?:([@\w:]+)\.)?([\pL\w]+[?!=]?|[^\s\w(;]+)|(?:class|module)\s+(?:::)?(?:\w+::)*([A-Z]\w*)|([A-Z]\w*)\s*=[^=~>])`)
+		return regexp.MustCompile(`^(?:(?:\w+ )?def\s+(?:([@\w:]+)(?:\.|::))?([\pL\w]+[?!=]?|[^\s\w(;]+)|(?:class|module)\s+(?:::)?(?:\w+::)*([A-Z]\w*)|([A-Z]\w*)\s*=[^=~>])`)
 	})
 	rubyHeredoc = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<<[-~]?['"]?(\w+)`) })
 )
