@@ -33,6 +33,11 @@ func (l *Log) acquire(ctx context.Context) (*os.File, error) {
 	if s.growth() > l.limits.store {
 		return nil, fmt.Errorf("%s is full, and cannot be pruned while other minions are running commands", s)
 	}
+	return s.share(ctx)
+}
+
+// share waits for any pruning to end, and returns the lock that keeps off the next.
+func (s store) share(ctx context.Context) (*os.File, error) {
 	for {
 		if f, err := s.lock(unix.LOCK_SH); !errors.Is(err, unix.EWOULDBLOCK) {
 			return f, err

@@ -2,6 +2,7 @@ package undo
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,6 +45,11 @@ func (l *Log) step(back bool) (Report, error) {
 	if index < 0 || index >= len(j.Turns) {
 		return Report{}, ErrNothing
 	}
+	lock, err := l.store.share(context.Background())
+	if err != nil {
+		return Report{}, err
+	}
+	defer lock.Close()
 	t := j.Turns[index]
 	for e := range t.entries {
 		if e.Sum == "" {
