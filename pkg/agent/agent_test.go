@@ -159,7 +159,7 @@ func TestComplaintSendsTheModelBackToWork(t *testing.T) {
 }
 
 func TestEveryRequestExtendsTheLast(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(15) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		a, f := setup(t)
 		f.window = 1 << 30

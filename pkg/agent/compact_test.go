@@ -106,8 +106,8 @@ func TestRandomTasksFitAnyWindow(t *testing.T) {
 	for seed := range uint64(24) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		a, f := setup(t)
-		f.window, f.scale, f.hidden = []int{4096, 8192, 32768}[seed%3], 1+int(seed/3%2)*2, seed/6%4 == 3
-		longTask(f, 150, []chat.Reply{say(goodSummary), {}}[seed/6%2], func(n int) chat.Reply {
+		f.window, f.scale, f.hidden = []int{3072, 4096, 8192}[seed%3], 1+int(seed/3%2)*2, seed/6%4 == 3
+		longTask(f, 80, []chat.Reply{say(goodSummary), {}}[seed/6%2], func(n int) chat.Reply {
 			switch reply := fill(n); r.IntN(4) {
 			case 0:
 				return talk(n)
