@@ -29,13 +29,16 @@ func (r *run) completion(_ context.Context, args []string) error {
 	if script == nil {
 		return usage(errors.New("completion needs a shell: bash, zsh or fish"))
 	}
-	var flags []flagInfo
-	r.set.VisitAll(func(f *pflag.Flag) {
+	fmt.Fprint(r.stdout, script(flagInfos(r.set)))
+	return nil
+}
+
+func flagInfos(set *pflag.FlagSet) (flags []flagInfo) {
+	set.VisitAll(func(f *pflag.Flag) {
 		value, usage := pflag.UnquoteUsage(f)
 		flags = append(flags, flagInfo{f.Name, f.Shorthand, value, strings.ReplaceAll(usage, "'", "’")})
 	})
-	fmt.Fprint(r.stdout, script(flags))
-	return nil
+	return flags
 }
 
 func (f flagInfo) spellings() []string {
