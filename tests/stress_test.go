@@ -241,7 +241,7 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		"file to undo": {sparse: "big", reply: bash("touch big other"), want: `"other"`},
 		"command":      {reply: bash(strings.Repeat("x", 1<<20)), want: "bytes"},
 		"nesting":      {reply: bash(strings.Repeat("$(", 40_000) + strings.Repeat(")", 40_000)), want: `"risk":"high"`},
-		"arguments":    {reply: mock.Call("read_file", `{"path":`+strings.Repeat("[", 1<<20)), want: "cut off"},
+		"arguments":    {reply: mock.Call("read_file", `{"path":`+strings.Repeat("[", 1<<20)), want: "nested"},
 		"output":       {reply: bash("head -c 300M /dev/zero | tr '\\0' x; echo; echo the end"), want: "the end"},
 		"stream line":  {reply: mock.Reply{Raw: "data: " + strings.Repeat("x", 70<<20)}, want: "MiB"},
 	} {

@@ -267,7 +267,9 @@ func TestControlSequencesStayText(t *testing.T) {
 func TestSecretsStayOut(t *testing.T) {
 	t.Parallel()
 	const key, token = "sk-live-8f2kq0zz91mm", "ghp_77aQ0zzk1290plmw"
-	server, u := serve(t, bash("env; grep -r TOKEN ."), mock.Call("search", `{"pattern":"TOKEN"}`), mock.Say("ok"))
+	server, u := serve(t, bash("env; grep -r TOKEN ."), mock.Call("search", `{"pattern":"TOKEN"}`).
+		And("edit_file", `{"path":"a.py","old":"TOKEN = 'ghp_guessed'","new":""}`), mock.Say("ok"))
+	u.write("a.py", "TOKEN = '"+token+"'\n")
 	u.write("~/.env", "a stray line\nexport MINION_API_KEY=\""+key+"\" # mine\r\nMINION_BASE_URL="+server.URL)
 	u.write(".env", "TOKEN="+token+"\n")
 	r := u.run("--json", "--yolo", "go").exits(0)

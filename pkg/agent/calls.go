@@ -18,6 +18,9 @@ type Gate interface {
 	// Harmless reports whether the plan only reads and would run unasked.
 	// Run may be called for several such plans at once.
 	Harmless(p *chat.Plan) bool
+
+	// Mask hides the secrets in a text that has not come through Run.
+	Mask(text string) string
 }
 
 // maxSideBySide bounds the harmless calls that run at once.
@@ -95,6 +98,9 @@ var errNotRun = errors.New("not run: the turn was stopped")
 func (a *Agent) plan(ctx context.Context, call chat.Call, in chat.Input) *job {
 	j := &job{ToolCall: chat.ToolCall{ID: call.ID, Name: call.Name, Args: []byte(call.Args)}}
 	settle := func(err error) *job {
+		if a.Gate != nil {
+			err = errors.New(a.Gate.Mask(err.Error())) // it may quote a file
+		}
 		j.plan, j.result = nil, chat.Failure(err)
 		return j
 	}

@@ -175,6 +175,8 @@ type gate struct {
 
 func (g gate) Harmless(*chat.Plan) bool { return g.harmless }
 
+func (gate) Mask(text string) string { return text }
+
 func (g gate) Run(ctx context.Context, id string, p *chat.Plan, emit func(chat.Event)) (chat.Result, error) {
 	emit(chat.Approval{ID: id})
 	if err := g.run(ctx, p); err != nil {

@@ -40,7 +40,7 @@ func (a *App) systemPrompt() string {
 			a.notify("%s was left out of the prompt: %v", name, err)
 			continue
 		}
-		text = strings.TrimSpace(a.Gate.Mask(text))
+		text = strings.TrimSpace(text)
 		if head := chat.Head(text, room); tooLarge || head != text {
 			a.notify("%s is too long for the prompt, so the model is given its start and told to read the rest", name)
 			text = head[:strings.LastIndexByte(head, '\n')+1] + "[cut: read " + name + " for the rest]"

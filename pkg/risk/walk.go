@@ -13,10 +13,11 @@ import (
 
 // The limits past which a command is not judged, and so is high.
 const (
-	maxScript = 256 << 10 // bytes
-	maxDepth  = 32        // scripts and functions inside one another
-	maxBraces = 64        // in one word
-	maxSteps  = 200_000   // statements, words, elements of paths and folder entries
+	maxScript  = 256 << 10 // bytes
+	maxDepth   = 32        // scripts and functions inside one another
+	maxNesting = 1000      // brackets inside one another; the parser recurses on each
+	maxBraces  = 64        // in one word
+	maxSteps   = 200_000   // statements, words, elements of paths and folder entries
 )
 
 // giveUp ends the walk. Command recovers.
@@ -71,7 +72,7 @@ func (w *walker) spend(steps int) {
 // script judges source text. Bash runs the lines before a syntax error, so
 // those count too.
 func (w *walker) script(text string) {
-	if len(text) > maxScript {
+	if len(text) > maxScript || nesting(text) > maxNesting {
 		giveUp()
 	}
 	outer := w.traps
@@ -90,6 +91,21 @@ func (w *walker) script(text string) {
 	}
 	w.traps = outer
 	w.depth--
+}
+
+// nesting returns how deep the brackets in text go, quoted or not.
+func nesting(text string) (deepest int) {
+	depth := 0
+	for _, r := range text {
+		switch r {
+		case '(', '{', '[':
+			depth++
+			deepest = max(deepest, depth)
+		case ')', '}', ']':
+			depth = max(depth-1, 0)
+		}
+	}
+	return deepest
 }
 
 // stmts judges statements that run whether or not the one before succeeds.
