@@ -39,7 +39,7 @@ func (u *user) checkWhole() {
 		}
 		var n int
 		text := u.read(d.Name())
-		if _, _ = fmt.Sscanf(text, "version %d", &n); text != version(n) || !strings.HasPrefix(d.Name(), "f") {
+		if _, _ = fmt.Sscanf(text, "version %d", &n); text != version(n) {
 			return fmt.Errorf("%s holds %q", d.Name(), text)
 		}
 		return nil

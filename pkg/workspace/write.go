@@ -39,11 +39,11 @@ func Write(path string, content io.Reader, perm fs.FileMode) error {
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
-	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm))
+	f, err := newDraft(path, perm)
 	if err != nil {
 		return err
 	}
-	defer f.Cleanup()
+	defer f.discard()
 	if _, err := io.Copy(f, content); err != nil {
 		return err
 	}
@@ -52,7 +52,23 @@ func Write(path string, content io.Reader, perm fs.FileMode) error {
 			return fmt.Errorf("cannot keep the owner and mode of %s: %w", path, err)
 		}
 	}
-	return f.CloseAtomicallyReplace()
+	return f.commit()
+}
+
+// A draft is a file that will take another's place.
+type draft struct {
+	*os.File
+	commit  func() error
+	discard func() // does no harm after commit
+}
+
+// namedDraft returns a draft under a hidden name beside path.
+func namedDraft(path string, perm fs.FileMode) (*draft, error) {
+	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm))
+	if err != nil {
+		return nil, err
+	}
+	return &draft{f.File, f.CloseAtomicallyReplace, func() { f.Cleanup() }}, nil
 }
 
 // inherit gives f the owner, attributes and mode of old, the file at path.
