@@ -43,10 +43,14 @@ func watchSignals(stop context.CancelCauseFunc) {
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
+	mode, _ := term.GetState(syscall.Stdin) // nil if it is no terminal
 	go func() {
 		cause := app.Signal((<-signals).(syscall.Signal))
 		stop(cause)
 		time.Sleep(shutdownLimit)
+		if mode != nil {
+			_ = term.Restore(syscall.Stdin, mode) // it may be gone
+		}
 		os.Exit(app.Outcome(cause).ExitCode)
 	}()
 }

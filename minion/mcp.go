@@ -18,7 +18,7 @@ func (r *run) mcp(ctx context.Context, args []string) error {
 	if len(r.config.MCP) == 0 {
 		return usage(fmt.Errorf("no MCP server is set up; add an [mcp.NAME] table to %s", r.config.File))
 	}
-	client := app.NewMCP(r.config)
+	client := app.NewMCP(r.config, r.workspace)
 	defer client.Close()
 	if len(args) < 2 {
 		return r.listMCP(ctx, client, client.Names())

@@ -66,3 +66,14 @@ func TestMCPServerStartsOnUseAndItsCallsNeedARule(t *testing.T) {
 		t.Error(r)
 	}
 }
+
+func TestMCPServerStartsInTheProjectOnlyWhenTold(t *testing.T) {
+	t.Parallel()
+	_, u := serve(t)
+	u.write("~/.minion/config.toml", "[mcp.a]\ncommand = 'echo a > started'\n[mcp.b]\ncommand = 'echo b > started'\nin_project = true")
+	u.write("sub/x", "")
+	u.run("-C", "sub", "mcp", "list").exits(1)
+	if u.read("~/.minion/started") != "a\n" || u.read("sub/started") != "b\n" {
+		t.Error("a server started in the wrong folder")
+	}
+}

@@ -202,3 +202,17 @@ func TestManyMinionsShareAHome(t *testing.T) {
 		}
 	})
 }
+
+func TestModelCanStopItsOwnJobUnattended(t *testing.T) {
+	t.Parallel()
+	server, u := serve(t, bash("sleep 900 &"))
+	server.Handle(func(req mock.Request) mock.Reply {
+		if _, advice, ok := strings.Cut(req.Last().Text, "stop it with: "); ok {
+			return bash(strings.FieldsFunc(advice, func(r rune) bool { return r == '\n' || r == ']' })[0])
+		}
+		return mock.Say("done")
+	})
+	if results := only[chat.ToolResult](u.run("--json", "--approval", "medium", "go").exits(0).events()); len(results) != 2 || !results[1].OK {
+		t.Errorf("got %+v", results)
+	}
+}

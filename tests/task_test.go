@@ -329,9 +329,9 @@ func TestLargeMaterialGoesToAFileThatOutlivesTheRun(t *testing.T) {
 	_, path, _ := strings.Cut(prompt, "whole text in ")
 	path, _, _ = strings.Cut(path, "]")
 	server.Add(mock.Call("search", mock.Args("pattern", "needle", "path", path)).And("run_bash", mock.Args("command", "grep -n needle "+path)), mock.Say("ok"))
-	for _, res := range only[chat.ToolResult](u.run("--json", "-c", "again").exits(0).events()) {
-		mentions(t, res.Output, "50001", "the needle")
-	}
+	results := only[chat.ToolResult](u.run("--json", "-c", "again").exits(0).events())
+	mentions(t, results[0].Output, "50001", "the needle")
+	mentions(t, results[1].Output, "50001", "the needle")
 	var stored struct{ ID string }
 	must(t, json.Unmarshal([]byte(u.run("sessions", "--json").stdout), &stored))
 	if !strings.HasPrefix(prompt, "find it\n") || !strings.Contains(path, stored.ID) {

@@ -72,7 +72,7 @@ func New(o Options) (*App, error) {
 	a := &App{Options: o, link: link{source: source}, think: o.Config.Think}
 	a.Store = session.Store{Dir: o.Config.SessionsDir, MetricsURL: o.Config.MetricsURL}
 	if len(o.Config.MCP) > 0 {
-		a.mcp = NewMCP(o.Config)
+		a.mcp = NewMCP(o.Config, o.Workspace)
 	}
 	if path := o.Config.TrafficLog; path != "" {
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -3,12 +3,14 @@ package app
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"minion/pkg/agent"
 	"minion/pkg/approve"
@@ -79,16 +81,17 @@ func (a *App) Start(ctx context.Context) error {
 // build makes the parts that belong to one session.
 func (a *App) build(level config.Approval) {
 	cfg, s := a.Config, a.Session
-	private := []string{cfg.Home, cfg.SessionsDir, cfg.File, cfg.EnvFile}
+	private, inputs := a.private(), a.inputs(s.ID)
 	a.scratch = filepath.Join(workspace.Resolve(os.TempDir()), "minion-"+strings.ToLower(rand.Text()[:8]))
 	a.shell = shell.New(shell.Options{
-		Workspace: a.Workspace, Scratch: a.scratch, HideEnv: cfg.HiddenEnv(), Secrets: cfg.Secrets(),
+		Workspace: a.Workspace, Scratch: a.scratch, Inputs: inputs, HideEnv: cfg.HiddenEnv(), Secrets: cfg.Secrets(),
 		Private: private, Writable: cfg.Sandbox.Writable, Network: cfg.Sandbox.Network,
 	})
 	a.Undo = undoLog(cfg, a.Workspace, s.ID)
 	gate := approve.Options{
 		Workspace: a.Workspace, Level: level, Permissions: cfg.Permissions, Private: private,
-		Scratch: a.scratch, Writable: cfg.Sandbox.Writable, Secrets: cfg.Secrets(), Undo: a.Undo, Classifier: &a.link,
+		Scratch: a.scratch, Inputs: inputs, Writable: cfg.Sandbox.Writable, Secrets: cfg.Secrets(), Undo: a.Undo, IsJob: a.shell.IsJob,
+		Classifier: &a.link, Retries: cfg.RiskRetries, RetryWait: time.Duration(cfg.RiskRetrySeconds) * time.Second,
 	}
 	gate.Sandboxed, _ = sandbox.Status()
 	if a.Ask != nil {
@@ -116,13 +119,21 @@ func (a *App) build(level config.Approval) {
 	a.Agent.Load(s.Messages, s.Usage.Context)
 }
 
+// private returns minion's own files, which are not for the model.
+func (a *App) private() []string {
+	return []string{a.Config.Home, a.Config.SessionsDir, a.Config.File, a.Config.EnvFile}
+}
+
+// inputs returns the folder that holds what was too long for a session's window.
+func (a *App) inputs(id string) string { return filepath.Join(a.Config.Home, "inputs", id) }
+
 func undoLog(cfg *config.Config, w *workspace.Workspace, id string) *undo.Log {
 	return undo.Open(filepath.Join(cfg.Home, "undo"), w, id)
 }
 
 func (a *App) tools() []*chat.Tool {
 	cfg := a.Config
-	all := tools.Builtin(tools.Env{Workspace: a.Workspace, Shell: a.shell, ReadLines: cfg.ReadFileLines, Linters: cfg.Linters})
+	all := tools.Builtin(tools.Env{Workspace: a.Workspace, Shell: a.shell, ReadLines: cfg.ReadFileLines, Linters: cfg.Linters, Private: a.private()})
 	for _, t := range cfg.Tools {
 		all = append(all, tools.Custom(t, a.shell))
 	}
@@ -133,9 +144,14 @@ func (a *App) tools() []*chat.Tool {
 }
 
 // NewMCP returns a client of the MCP servers in the settings.
-func NewMCP(cfg *config.Config) *mcp.Client {
-	hidden := cfg.HiddenEnv()
-	return mcp.New(cfg.MCP, slices.DeleteFunc(os.Environ(), func(pair string) bool {
+func NewMCP(cfg *config.Config, w *workspace.Workspace) *mcp.Client {
+	servers, hidden := slices.Clone(cfg.MCP), cfg.HiddenEnv()
+	for i := range servers {
+		if servers[i].InProject {
+			servers[i].Dir = w.Dir
+		}
+	}
+	return mcp.New(servers, slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(hidden, name)
 	}))
@@ -188,18 +204,15 @@ func (a *App) names(paths []string) []string {
 
 // stash keeps a text that is too long for the window where the model can read it.
 func (a *App) stash(text string) (string, error) {
-	if err := os.MkdirAll(a.scratch, 0o700); err != nil {
+	dir := a.inputs(a.Session.ID)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	f, err := os.CreateTemp(a.scratch, "*.txt")
-	if err != nil {
-		return "", err
-	}
-	_, err = f.WriteString(text)
-	return f.Name(), errors.Join(err, f.Close())
+	path := fmt.Sprintf("%s/%.3x.txt", dir, sha256.Sum256([]byte(text)))
+	return a.Workspace.Name(path), workspace.Write(path, strings.NewReader(text), 0o600)
 }
 
-// Delete removes a stored session, with its undo history.
+// Delete removes a stored session, with its inputs and its undo history.
 func (a *App) Delete(id string) error {
 	if id == a.Session.ID {
 		return fmt.Errorf("%s is the current session; start another with /new first", id)
@@ -207,7 +220,7 @@ func (a *App) Delete(id string) error {
 	if err := a.Store.Delete(id); err != nil {
 		return err
 	}
-	return undoLog(a.Config, a.Workspace, id).Delete()
+	return errors.Join(os.RemoveAll(a.inputs(id)), undoLog(a.Config, a.Workspace, id).Delete())
 }
 
 // closeSession ends the session's jobs and lets go of it. It is already saved.

@@ -9,6 +9,7 @@ import (
 
 	"minion/pkg/agent"
 	"minion/pkg/chat"
+	"minion/pkg/session"
 	"minion/pkg/tools"
 )
 
@@ -18,6 +19,9 @@ const userTimeout = time.Hour
 // Turn works on a prompt and, if there is any, the material that goes with it.
 // It emits the Outcome, and returns it.
 func (a *App) Turn(ctx context.Context, prompt, material string) chat.Outcome {
+	if !a.Session.Saved() {
+		a.Session.Title = session.Title(prompt)
+	}
 	return a.turn(ctx, prompt, func() (string, error) {
 		if material != "" {
 			prompt += "\n\n" + a.Agent.Fit(material)

@@ -41,7 +41,7 @@ func (g *Gate) classify(ctx context.Context, r *review, emit func(chat.Event)) {
 	}
 	if !known {
 		emit(chat.Progress{Activity: "rating the command"})
-		if reason, known = g.opinion(ctx, command); known {
+		if reason, known = g.opinion(ctx, command, emit); known {
 			g.mu.Lock()
 			g.opinions[command] = reason
 			g.mu.Unlock()
@@ -56,18 +56,13 @@ func (g *Gate) classify(ctx context.Context, r *review, emit func(chat.Event)) {
 
 // opinion returns the model's reason if it rates command high. It reports
 // false if the model gave no rating.
-func (g *Gate) opinion(ctx context.Context, command string) (reason string, ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, classifyTimeout)
-	defer cancel()
-	command = chat.Head(g.Mask(command), maxClassified)
-	reply, err := g.o.Classifier.Complete(ctx, chat.Request{
-		Messages:  []chat.Message{{Role: chat.RoleSystem, Text: classifyPrompt}, {Role: chat.RoleUser, Text: command}},
-		Estimate:  chat.Tokens(classifyPrompt + command),
-		MaxTokens: classifyMaxTokens,
-	}, func(chat.Event) {})
+func (g *Gate) opinion(ctx context.Context, command string, emit func(chat.Event)) (reason string, ok bool) {
+	reply, err := g.rate(ctx, chat.Head(g.Mask(command), maxClassified))
 	if err != nil {
 		return "", false
 	}
+	reply.Usage.Requests, reply.Usage.Context = 1, 0 // it is no part of the conversation
+	emit(reply.Usage)
 	// The rating may stand in a fence or after some prose. Any "high" counts.
 	text := reply.Message.Text
 	for at := strings.IndexByte(text, '{'); at >= 0; at = strings.IndexByte(text, '{') {
@@ -83,4 +78,24 @@ func (g *Gate) opinion(ctx context.Context, command string) (reason string, ok b
 		text = text[at+1:]
 	}
 	return "", ok
+}
+
+func (g *Gate) rate(ctx context.Context, command string) (chat.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, classifyTimeout)
+	defer cancel()
+	for retries := g.o.Retries; ; retries-- {
+		reply, err := g.o.Classifier.Complete(ctx, chat.Request{
+			Messages:  []chat.Message{{Role: chat.RoleSystem, Text: classifyPrompt}, {Role: chat.RoleUser, Text: command}},
+			Estimate:  chat.Tokens(classifyPrompt + command),
+			MaxTokens: classifyMaxTokens,
+		}, func(chat.Event) {})
+		if err == nil || retries == 0 {
+			return reply, err
+		}
+		select {
+		case <-time.After(g.o.RetryWait):
+		case <-ctx.Done():
+			return reply, err
+		}
+	}
 }

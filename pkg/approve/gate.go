@@ -12,6 +12,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"time"
 
 	"minion/pkg/chat"
 	"minion/pkg/config"
@@ -27,7 +28,8 @@ type Options struct {
 	Permissions config.Permissions
 	Sandboxed   bool     // the system can confine commands
 	Private     []string // minion's home, env file and config file
-	Scratch     string   // saved output and piped material, readable unasked
+	Scratch     string   // saved output, readable unasked
+	Inputs      string   // piped material, likewise
 	Writable    []string // other folders that the sandbox opens to medium commands
 	Secrets     []string // values to mask, beside those in secret files
 	Undo        *undo.Log
@@ -37,7 +39,10 @@ type Options struct {
 	Ask func(context.Context, chat.Question) (chat.Answer, error)
 
 	// Classifier is asked about unknown programs, if Permissions say so.
+	// A request that fails is sent again, up to Retries times.
 	Classifier chat.Model
+	Retries    int
+	RetryWait  time.Duration
 
 	// IsJob reports whether one of minion's commands started the process.
 	IsJob func(pid int) bool
@@ -76,6 +81,7 @@ func New(o Options) *Gate {
 			IsJob:     o.IsJob,
 		}
 		j.Scratch = cmp.Or(resolve(o.Workspace, o.Scratch)...)
+		j.Inputs = cmp.Or(resolve(o.Workspace, o.Inputs)...)
 		return j
 	})
 	return g

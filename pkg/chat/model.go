@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -73,7 +74,7 @@ func (u *Usage) Add(v Usage) {
 	u.CacheRead += v.CacheRead
 	u.Output += v.Output
 	u.Reasoning += v.Reasoning
-	u.Context = v.Context
+	u.Context = cmp.Or(v.Context, u.Context)
 	u.Requests += v.Requests
 	u.Generating += v.Generating
 }

@@ -115,11 +115,13 @@ type Tool struct {
 
 // An MCPServer says how to reach an MCP server: by Command or by URL.
 type MCPServer struct {
-	Name    string
-	Command []string
-	Env     map[string]string // added for Command
-	URL     string
-	Headers map[string]string // sent to URL
-	Timeout time.Duration     // for one call
-	Unset   string            // a variable that Env or Headers names and that is not set
+	Name      string
+	Command   []string
+	Env       map[string]string // added for Command
+	Dir       string            // where Command starts: the folder of config.toml, or with InProject for the caller to set
+	InProject bool
+	URL       string
+	Headers   map[string]string // sent to URL
+	Timeout   time.Duration     // for one call
+	Unset     string            // a variable that Env or Headers names and that is not set
 }

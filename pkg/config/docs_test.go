@@ -54,8 +54,8 @@ func TestExamplesTablesLoad(t *testing.T) {
 			Body: map[string]any{"top_k": int64(20)}, Headers: map[string]string{"X-Team": "tools"}},
 		[]Tool{{"lint", "Lint one file", []string{"path"}, []string{"rule"}, `ruff check ${rule:+--select="$rule"} -- "$path"`, 2 * time.Minute}},
 		[]MCPServer{
-			{Name: "docs", Command: []string{"docs-server", "--stdio"}, Env: map[string]string{"DOCS_TOKEN": "d"}, Timeout: 2 * time.Minute},
-			{Name: "tracker", URL: "http://localhost:3000/mcp", Headers: map[string]string{}, Timeout: 2 * time.Minute, Unset: "TRACKER_TOKEN"},
+			{Name: "docs", Dir: c.Home, Command: []string{"docs-server", "--stdio"}, Env: map[string]string{"DOCS_TOKEN": "d"}, Timeout: 2 * time.Minute},
+			{Name: "tracker", Dir: c.Home, URL: "http://localhost:3000/mcp", Headers: map[string]string{}, Timeout: 2 * time.Minute, Unset: "TRACKER_TOKEN"},
 		},
 		map[string]string{".js": `node --check "$path"`},
 		Permissions{[]string{"go test", "mcp docs"}, []string{"git push"}, "rules"},

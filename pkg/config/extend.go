@@ -93,6 +93,7 @@ func (d document) mcpServer(name string, s section) error {
 	if len(m.Command) > 0 && strings.Contains(m.Command[0], "/") {
 		m.Command[0] = d.absFrom(filepath.Dir(d.File), m.Command[0])
 	}
+	m.Dir = filepath.Dir(d.File)
 	m.Unset = cmp.Or(d.expandAll(m.Env), d.expandAll(m.Headers))
 	d.MCP = append(d.MCP, m)
 	return nil
@@ -103,6 +104,7 @@ func (m *MCPServer) settings(args *[]string) []setting {
 		{key: "command", field: (*words)(&m.Command)},
 		{key: "args", field: (*words)(args)},
 		{key: "env", field: &m.Env},
+		{key: "in_project", field: &m.InProject},
 		{key: "url", field: &m.URL},
 		{key: "headers", field: (*headers)(&m.Headers)},
 		{key: "timeout", field: &m.Timeout},

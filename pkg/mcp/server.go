@@ -136,6 +136,7 @@ func (s *server) transport(life context.Context, conn *connection) sdk.Transport
 		return overHTTP(life, s.URL, s.Headers)
 	}
 	cmd := exec.CommandContext(life, s.Command[0], s.Command[1:]...)
+	cmd.Dir = s.Dir
 	cmd.Env = append([]string{}, s.environ...) // nil would mean all of minion's own
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		cmd.Env = append(cmd.Env, name+"="+s.Env[name])

@@ -12,14 +12,11 @@ import (
 
 	"minion/pkg/app"
 	"minion/pkg/backend"
-	"minion/pkg/cells"
 	"minion/pkg/chat"
 	"minion/pkg/config"
 	"minion/pkg/console"
 	"minion/pkg/render"
 )
-
-const titleWidth = 60
 
 // errExit is how a command ends the conversation.
 var errExit = errors.New("exit")
@@ -169,9 +166,6 @@ func (r *repl) prompt(ctx context.Context, text string) error {
 			r.console.Restore(text)
 			return err
 		}
-	}
-	if s := r.app.Session; !s.Saved() { // its first message may open with the output of a !command
-		s.Title = cells.Line(text, titleWidth)
 	}
 	return r.turn(ctx, func(ctx context.Context) (chat.Outcome, error) {
 		material, err := r.attach(ctx, text)

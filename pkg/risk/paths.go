@@ -48,7 +48,7 @@ func (j *Judge) path(a access, written string) Part {
 		p.Reason += ", which holds secrets"
 	case a > reading:
 		return j.change(a, p, path, written)
-	case j.inProject(path) || workspace.Within(j.Scratch, path):
+	case j.inProject(path) || within([]string{j.Scratch, j.Inputs}, path):
 		p = Part{Reason: onlyReads}
 	default:
 		p.Risk, p.Reason = chat.Medium, p.Reason+", outside the project"
@@ -104,7 +104,7 @@ func (j *Judge) name(path string) string {
 
 // isSecret goes by a symlink's own name as well as its target's.
 func (j *Judge) isSecret(path, written string) bool {
-	if workspace.Within(j.Scratch, path) {
+	if within([]string{j.Scratch, j.Inputs}, path) {
 		return false
 	}
 	inside := workspace.Within(j.Workspace.Root, path)

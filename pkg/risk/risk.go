@@ -21,6 +21,7 @@ type Judge struct {
 	Workspace *workspace.Workspace
 	Private   []string // minion's own files and folders, which count as secret
 	Scratch   string   // a folder that may be read like the project
+	Inputs    string   // likewise, but not written
 	Temp      []string // the temp folders
 	Writable  []string // other folders that the user has opened to medium commands
 

@@ -33,12 +33,13 @@ type Scope struct {
 }
 
 // NewScope returns the scope of path, which names a folder, a file or a glob.
-// Besides secret files, it keeps the text under the private paths from view.
+// Besides secret files, it keeps the text under the private paths from view,
+// unless path itself leads into one, which is for the caller to allow.
 func NewScope(w *workspace.Workspace, path string, private []string) (*Scope, error) {
 	s := &Scope{Path: w.Path(path), w: w}
 	for _, p := range private {
-		if p != "" {
-			s.private = append(s.private, w.Path(p))
+		if real := w.Path(p); p != "" && (real == s.Path || !workspace.Within(real, s.Path)) {
+			s.private = append(s.private, real)
 		}
 	}
 	info, err := os.Stat(s.Path)

@@ -142,7 +142,7 @@ func (s Store) entry(f stamp) Entry {
 		}
 		sum = sess.summary()
 	}
-	e.Title, e.Description, e.Preview = cmp.Or(sum.Title, clip(sum.Preview, maxTitle)), sum.Description, sum.Preview
+	e.Title, e.Description, e.Preview = cmp.Or(sum.Title, Title(sum.Preview)), sum.Description, sum.Preview
 	e.Messages, e.Source, e.Model, e.Dir = sum.Count, sum.Source, sum.Model, sum.Dir
 	e.Updated = instant(sum.Updated, e.Updated)
 	return e
@@ -327,3 +327,6 @@ func clip(text string, limit int) string {
 	}
 	return strings.TrimSpace(string(line))
 }
+
+// Title returns the title of a session that begins with prompt.
+func Title(prompt string) string { return clip(prompt, maxTitle) }

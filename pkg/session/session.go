@@ -182,7 +182,7 @@ func (s *Session) Save() error {
 		return err
 	}
 	if s.Title == "" {
-		s.Title = clip(firstPrompt(s.Messages), maxTitle)
+		s.Title = Title(firstPrompt(s.Messages))
 	}
 	s.Updated = time.Now()
 	data, err := s.encode()

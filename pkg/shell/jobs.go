@@ -97,6 +97,14 @@ type jobs struct {
 	report   io.WriteCloser // the watchdog's input
 }
 
+// IsJob reports whether one of r's commands started the process or process group.
+func (r *Runner) IsJob(pid int) bool {
+	r.jobs.mu.Lock()
+	defer r.jobs.mu.Unlock()
+	sid, err := unix.Getsid(pid)
+	return slices.Contains(r.jobs.sessions, session(pid)) || err == nil && slices.Contains(r.jobs.sessions, session(sid))
+}
+
 // add starts a session and follows it.
 func (j *jobs) add(start func() (session, error)) error {
 	j.mu.Lock()

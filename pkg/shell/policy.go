@@ -26,6 +26,9 @@ func (r *Runner) policy(risk chat.Risk) sandbox.Policy {
 		Readable: append([]string{w.Root, w.Path(r.o.Scratch)}, r.gitDirs()...),
 		Writable: append([]string{w.Path(r.tempDir())}, sinks...),
 	}
+	if r.o.Inputs != "" {
+		p.Readable = append(p.Readable, w.Path(r.o.Inputs))
+	}
 	if risk == chat.Low {
 		return p
 	}

@@ -30,6 +30,7 @@ const MaxScript = 128_000
 type Options struct {
 	Workspace *workspace.Workspace
 	Scratch   string   // a folder for saved output and TMPDIR, made on demand; the caller removes it
+	Inputs    string   // a folder that commands can read even if it lies in a private one
 	HideEnv   []string // names of variables that commands do not get
 	Secrets   []string // values that commands do not get, and that are masked in their output
 	Private   []string // paths that sandboxed commands cannot read, beside the usual credentials
