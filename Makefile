@@ -10,7 +10,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X mai
 TEST  := go test -count=1 $(TESTFLAGS)
 TAGS  := live,install,bench,eval
 
-.PHONY: build run install uninstall dist test test-live test-install lint bench eval clean help
+.PHONY: build run install uninstall dist test test-live test-install test-eval lint bench eval clean help
 
 build: ## build bin/minion
 	$(BUILD) -o bin/minion ./minion
@@ -37,11 +37,14 @@ dist-%: build
 test: ## run the tests that need only Go (TESTFLAGS)
 	$(TEST) -timeout 20m ./...
 
-test-live: ## drive the binary against a real llama-server, and Ollama if it is installed
+test-live: build ## drive the binary against a real llama-server, and Ollama if it is installed
 	$(TEST) -timeout 20m -v -tags live -run '^TestLive' ./tests
 
 test-install: ## install from an archive and from a clone, and run a task with each
 	$(TEST) -timeout 20m -v -tags install -run '^TestInstall' ./tests
+
+test-eval: ## check the tasks and the scoring of make eval, with no model
+	$(TEST) -tags eval -run '^TestEval.' ./tests
 
 lint: ## check the Go, shell and Python code
 	go vet -tags $(TAGS) ./...

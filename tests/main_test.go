@@ -30,17 +30,21 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var build = sync.OnceValues(func() ([]byte, error) {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(buildDir, "minion"), "../minion")
+var buildMinion = sync.OnceValues(func() ([]byte, error) { return goBuild("minion", "../minion") })
+
+// goBuild builds a program into buildDir.
+func goBuild(name string, args ...string) ([]byte, error) {
+	args = append([]string{"build", "-buildvcs=false", "-o", filepath.Join(buildDir, name)}, args...)
+	cmd := exec.Command("go", args...)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	return cmd.CombinedOutput()
-})
+}
 
 // binary returns the path of minion, which is built on first use. The test
 // cache does not see its sources, so run these tests with -count=1.
 func binary(t testing.TB) string {
 	t.Helper()
-	if out, err := build(); err != nil {
+	if out, err := buildMinion(); err != nil {
 		t.Fatalf("building minion: %v\n%s", err, out)
 	}
 	return filepath.Join(buildDir, "minion")

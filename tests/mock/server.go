@@ -21,7 +21,8 @@ const Patience = time.Minute
 
 // A Server answers requests from a script. Its methods are safe for concurrent use.
 type Server struct {
-	URL string // the base URL, ending in /v1
+	URL     string       // the base URL, ending in /v1
+	Handler http.Handler // serves URL, and can serve another listener
 
 	t       testing.TB
 	closing chan struct{}
@@ -55,7 +56,7 @@ func New(t testing.TB, replies ...Reply) *Server {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	s.URL = server.URL + "/v1"
+	s.URL, s.Handler = server.URL+"/v1", mux
 	return s
 }
 
