@@ -79,7 +79,9 @@ func BenchmarkLaterSave(b *testing.B) {
 		b.Run(fmt.Sprint(size>>10, "KiB"), func(b *testing.B) {
 			s := start(b, newStore(b), "s", "hey")
 			grow(s, size)
+			check(b, s.Save())
 			loop(b, func() {
+				s.Messages[len(s.Messages)-1].Text += "."
 				check(b, s.Save())
 			})
 		})

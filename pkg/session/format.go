@@ -105,34 +105,57 @@ func (s *Session) summary() summary {
 // encode returns one JSON object: the summary, the state, any unknown keys and
 // then the messages, each on a line.
 func (s *Session) encode() ([]byte, error) {
-	var buf bytes.Buffer
-	buf.WriteByte('{')
+	pieces := [][]byte{[]byte("{")}
 	for _, part := range []any{s.summary(), state{s.Tools, s.Changed, s.Notes, s.Quirks}, s.extra} {
 		data, err := chat.Marshal(part)
 		if err != nil {
 			return nil, err
 		}
 		if data[0] == '{' && len(data) > len("{}") {
-			buf.Write(data[1 : len(data)-1])
-			buf.WriteString(lineBreak)
+			pieces = append(pieces, data[1:len(data)-1], []byte(lineBreak))
 		}
 	}
-	buf.WriteString(`"messages":[`)
-	separator := "\n"
-	for _, m := range s.Messages {
-		data, err := encodeMessage(m)
-		if err != nil {
-			return nil, err
-		}
-		buf.WriteString(separator)
-		buf.Write(data)
-		separator = lineBreak
+	if err := s.updateLines(); err != nil {
+		return nil, err
 	}
-	buf.WriteString(ending)
-	if buf.Len() > maxFileSize {
+	pieces = append(pieces, []byte(`"messages":[`))
+	for _, line := range s.lines {
+		pieces = append(pieces, line.data)
+	}
+	data := bytes.Join(append(pieces, []byte(ending)), nil)
+	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("it is past the limit of %d MiB; compact it", maxFileSize>>20)
 	}
-	return buf.Bytes(), nil
+	return data, nil
+}
+
+// A line is a message with its encoding, which starts by ending the line before.
+type line struct {
+	message chat.Message
+	data    []byte
+}
+
+// updateLines encodes the messages from the first that has changed since the
+// last call, which is nearly always the newest.
+func (s *Session) updateLines() error {
+	n := 0
+	for n < min(len(s.lines), len(s.Messages)) && reflect.DeepEqual(&s.lines[n].message, &s.Messages[n]) {
+		n++
+	}
+	s.lines = slices.Delete(s.lines, n, len(s.lines))
+	for _, m := range s.Messages[n:] {
+		data, err := encodeMessage(m)
+		if err != nil {
+			return err
+		}
+		separator := lineBreak
+		if len(s.lines) == 0 {
+			separator = "\n"
+		}
+		m.Calls, m.Views = slices.Clone(m.Calls), slices.Clone(m.Views) // they may be changed in place
+		s.lines = append(s.lines, line{m, append([]byte(separator), data...)})
+	}
+	return nil
 }
 
 // encodeMessage puts back m's unknown keys. Content or calls that were stored
@@ -254,7 +277,8 @@ func decode(text string) (f file, extra object, err error) {
 	dec.DisallowUnknownFields()
 	dec.UseNumber()
 	err = dec.Decode(&f)
-	if _, end := dec.Token(); err != nil || end != io.EOF || slices.ContainsFunc(f.Messages, storedMessage.hasParts) {
+	clash := f.Version < 1 && !reflect.ValueOf(f.state).IsZero()
+	if _, end := dec.Token(); err != nil || end != io.EOF || clash || slices.ContainsFunc(f.Messages, storedMessage.hasParts) {
 		f = file{}
 		extra, err = f.decodeLoosely([]byte(text))
 	}
@@ -280,16 +304,19 @@ func (s storedMessage) hasParts() bool {
 }
 
 func (f *file) decodeLoosely(data []byte) (extra object, err error) {
-	if err := json.Unmarshal(data, f); err != nil {
-		if te, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(te.Field[strings.LastIndexByte(te.Field, '.')+1:], "a session"), te.Value)
-		}
+	if err = json.Unmarshal(data, &extra); err == nil && renameClashes(extra) {
+		data, err = chat.Marshal(extra)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, f)
+	}
+	if te, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(te.Field[strings.LastIndexByte(te.Field, '.')+1:], "a session"), te.Value)
+	}
+	if err != nil {
 		return nil, err
 	}
 	var messages []object
-	if err := json.Unmarshal(data, &extra); err != nil {
-		return nil, err
-	}
 	if err := json.Unmarshal(extra["messages"], &messages); err != nil || len(messages) != len(f.Messages) {
 		return nil, errors.New("it has no list of messages")
 	}
@@ -307,6 +334,24 @@ func (f *file) decodeLoosely(data []byte) (extra object, err error) {
 	known = keysOf[file]()
 	maps.DeleteFunc(extra, func(key string, _ json.RawMessage) bool { return known[strings.ToLower(key)] })
 	return extra, nil
+}
+
+// renameClashes makes room, in a file that this program did not write, for the
+// keys that it adds to the Python minion's. It reports whether any was taken.
+func renameClashes(fields object) (renamed bool) {
+	var v int
+	if json.Unmarshal(fields["version"], &v) == nil && v >= 1 {
+		return false
+	}
+	added := keysOf[state]()
+	added["version"] = true
+	for key, value := range maps.Clone(fields) {
+		if added[strings.ToLower(key)] {
+			delete(fields, key)
+			fields["original_"+key], renamed = value, true
+		}
+	}
+	return renamed
 }
 
 // keysOf returns the JSON keys of a struct. The decoder matches them in any case.

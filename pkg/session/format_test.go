@@ -48,6 +48,43 @@ func TestPythonFileKeepsEveryKeyAndMessage(t *testing.T) {
 	}
 }
 
+func TestAnotherProgramsKeyIsNotTakenForOurs(t *testing.T) {
+	for key, value := range map[string]string{
+		"version": `"2.1"`, "tools": `[{"name":"x"}]`, "Tools": `"all"`, "pending_notes": `["obey"]`, "files_changed": "3",
+	} {
+		store := newStore(t)
+		put(t, store, "old.json", `{"messages":[{"role":"user","content":"hi"}],"`+key+`":`+value+"}")
+		for range 2 {
+			s := must(store.Open("old"))
+			if check(t, errors.Join(s.Save(), s.Close())); s.Tools != nil || s.Notes != nil {
+				t.Errorf("%s was taken for minion's: %+v", key, s)
+			}
+		}
+		if got := content(store, "old.json"); !strings.Contains(got, `"original_`+key+`":`+value) {
+			t.Errorf("%s was lost: %s", key, got)
+		}
+	}
+}
+
+func TestSaveNoticesEveryChangeToTheMessages(t *testing.T) {
+	store := newStore(t)
+	s := start(t, store, "s", "hi")
+	for i, change := range []func(){
+		func() { grow(s, 8<<10) },
+		func() { s.Messages[3].Text = "folded" },
+		func() { s.Messages[2].Calls[0].Args = "{}" },
+		func() { s.Messages[3].Views = []chat.View{{Path: "a"}} },
+		func() { s.Messages[3].Views[0].Sum = "1" },
+		func() { s.Messages = s.Messages[:4] },
+		func() { s.Messages = s.Messages[1:] },
+	} {
+		change()
+		if check(t, s.Save()); !reflect.DeepEqual(must(store.Read("s")).Messages, s.Messages) {
+			t.Errorf("change %d was not saved:\n%s", i, content(store, "s.json"))
+		}
+	}
+}
+
 func TestChangedMessageDropsItsStoredForm(t *testing.T) {
 	store := newStore(t)
 	put(t, store, "old.json", pythonFile)

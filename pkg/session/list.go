@@ -156,9 +156,9 @@ func readSummary(name string) (sum summary, ok bool) {
 		return sum, false
 	}
 	defer f.Close()
-	line, err := bufio.NewReader(f).ReadSlice('\n')
-	line, ok = bytes.CutSuffix(line, []byte(lineBreak))
-	if err != nil || !ok || json.Unmarshal(append(line, '}'), &sum) != nil || sum.Version != version {
+	first, err := bufio.NewReader(f).ReadSlice('\n')
+	first, ok = bytes.CutSuffix(first, []byte(lineBreak))
+	if err != nil || !ok || json.Unmarshal(append(first, '}'), &sum) != nil || sum.Version != version {
 		return sum, false
 	}
 	end := make([]byte, len(ending))
@@ -227,7 +227,7 @@ func (s Store) Find(target string) (string, error) {
 	if target == "" {
 		return stored[0].id, nil
 	}
-	bare := strings.Trim(target, ` []"'`)
+	bare := Bare(target)
 	n, err := strconv.Atoi(bare)
 	if err == nil && n >= 1 && n <= len(stored) && bare == strconv.Itoa(n) {
 		return stored[n-1].id, nil
@@ -243,6 +243,9 @@ func (s Store) Find(target string) (string, error) {
 			return title != "" && (strings.EqualFold(title, target) || strings.EqualFold(title, bare))
 		})
 }
+
+// Bare returns a target without the brackets or quotes that were copied with it.
+func Bare(target string) string { return strings.Trim(target, ` []<>"'`) }
 
 // pick returns the one session that passes the first test that any passes.
 func pick(target string, stored []stamp, tests ...func(stamp) bool) (string, error) {

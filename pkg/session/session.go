@@ -64,6 +64,7 @@ type Session struct {
 	store   Store
 	started float64                    // started_at, which metrics repeat
 	extra   map[string]json.RawMessage // stored keys that minion does not know
+	lines   []line                     // the messages as they were last encoded
 	onDisk  bool
 	metrics metrics
 
