@@ -100,6 +100,15 @@ func TestSessionsFromTheREPL(t *testing.T) {
 	})
 }
 
+func TestASessionKeepsTheNumberThatWasShown(t *testing.T) {
+	u := newUser(t, echoServer(t).URL)
+	for _, id := range []string{"keep", "two-more", "two", "one"} {
+		u.run("--session", id, "hi").exits(0)
+	}
+	p := u.repl().do("/sessions").see("4  hi").do("/delete 1").see("deleted one").do("/delete [2]").see("deleted two\n")
+	p.do("/delete 2").see("session two has been deleted").do("hello").do("/resume 4").see("hi · keep")
+}
+
 func TestREPLAsksWhichModel(t *testing.T) {
 	server := echoServer(t)
 	target, err := url.Parse(strings.TrimSuffix(server.URL, "/v1"))

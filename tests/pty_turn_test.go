@@ -147,6 +147,7 @@ func TestTheTerminalIsRestoredOnEveryWayOut(t *testing.T) {
 	}{
 		"Ctrl+D":                {func(p *pane) { p.press(ctrlC).see("Ctrl+D or").ready().press(ctrlD) }, 0},
 		"/exit":                 {func(p *pane) { p.enter("/exit") }, 0},
+		"exit":                  {func(p *pane) { p.enter("exit") }, 0},
 		"SIGTERM":               {signal(syscall.SIGTERM), 143},
 		"SIGINT":                {signal(syscall.SIGINT), 130},
 		"SIGTERM at a question": {func(p *pane) { signal(syscall.SIGTERM)(p.enter("go").endsIn("[y/n/a]")) }, 143},

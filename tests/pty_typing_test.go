@@ -32,8 +32,9 @@ func TestREPLTakesAPasteAsOneMessage(t *testing.T) {
 	p := newUser(t, server.URL).repl()
 	large := strings.Repeat("\tif a < b { // é 日本  \n\n", 25000)
 	for i, tc := range []struct{ keys, shows, want string }{
-		{bracketed("a\r\n\r\nb"), "> a\n\n  b", "a\n\nb"},
-		{"a\r\n\r\nb", "> a\n\n  b", "a\n\nb"}, // screen strips the marks
+		{bracketed("a\r\rb"), "> a\n\n  b", "a\n\nb"},
+		{bracketed("a\r\n\r\nb"), "> [3 lines: a b]", "a\r\n\r\nb"},
+		{"a\r\n\r\nb", "> [3 lines: a b]", "a\r\n\r\nb"}, // screen strips the marks
 		{bracketed(strings.ReplaceAll(large, "\n", "\r")), "[50000 lines: if a < b { // é 日本 if…]", large},
 		{bracketed("![logo](a.png)\r/exit"), "  /exit", "![logo](a.png)\n/exit"},
 	} {
@@ -61,6 +62,7 @@ func TestREPLCompletesAndAttaches(t *testing.T) {
 	p := u.repl()
 	p.press("/appr\tme\t").endsIn("> /approval medium").press("\r").see("approval medium ·").ready()
 	p.press("/re\t").see("/recover  /redo     /reset    /resume").endsIn("> /re").press(ctrlC).ready()
+	p.press("src/m\t").see("main.go        my\\ notes.txt").press(ctrlC).ready()
 	p.press("ask @someone about @s\tmy\t").endsIn(`@src/my\ notes.txt`).press("\r").ready()
 	wantPrompt(t, server, 1, "ask @someone about @src/my\\ notes.txt \n\nsrc/my notes.txt:\nthe notes")
 }

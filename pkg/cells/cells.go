@@ -104,6 +104,19 @@ func Clip(s string, columns int) string {
 	return s
 }
 
+// Wrap breaks one line of safe text at spaces, into rows of at most the given
+// columns. A word that is longer than that stays whole.
+func Wrap(s string, columns int) (rows []string) {
+	start, end, used := 0, 0, 0
+	for word := range strings.SplitAfterSeq(s, " ") {
+		if bare := strings.TrimSuffix(word, " "); bare != "" && used > 0 && used+Width(bare) > columns {
+			rows, start, used = append(rows, strings.TrimRight(s[start:end], " ")), end, 0
+		}
+		end, used = end+len(word), used+Width(word)
+	}
+	return append(rows, s[start:])
+}
+
 // A Point is a place on the screen, counted from where some text began.
 // After a row's last column has been written, Col equals the screen's width
 // until the next character wraps.

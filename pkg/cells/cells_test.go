@@ -76,3 +76,17 @@ func TestAfterFollowsTheCursor(t *testing.T) {
 		}
 	}
 }
+
+func TestWrap(t *testing.T) {
+	for s, want := range map[string]string{
+		"":                    "",
+		"one two three":       "one two|three",
+		"a  b     c":          "a  b|c",
+		"日本 語の 文":             "日本|語の 文",
+		"a /very/long/path b": "a|/very/long/path|b",
+	} {
+		if got := strings.Join(Wrap(s, 7), "|"); got != want {
+			t.Errorf("Wrap(%q) = %q, want %q", s, got, want)
+		}
+	}
+}

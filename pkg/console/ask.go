@@ -83,12 +83,12 @@ func (c *Console) Ask(ctx context.Context, q chat.Question, show func(chat.Quest
 // has rested for the given pause.
 func (c *Console) settle(ctx context.Context, w *Watcher, pause time.Duration) error {
 	for {
-		var wait time.Duration
-		if len(c.draft.line) > 0 {
-			wait = max(pause-time.Since(c.typed), 0)
+		rest := pause
+		if len(c.draft.line) == 0 {
+			rest = min(pause, burstWait) // an unmarked paste may have more lines to come
 		}
 		before := len(c.keys.buf)
-		key, pasted, err := c.keys.next(ctx, wait)
+		key, pasted, err := c.keys.next(ctx, max(rest-time.Since(c.typed), 0))
 		if err == nil {
 			err = c.typeAhead(w, key, pasted)
 		}
@@ -101,6 +101,8 @@ func (c *Console) settle(ctx context.Context, w *Watcher, pause time.Duration) e
 // Reply reads one short typed line, which stays out of the history. It returns
 // ErrInterrupt for Esc, Ctrl+C and Ctrl+D.
 func (c *Console) Reply(ctx context.Context, prompt string) (string, error) {
+	c.keys.wary = true
+	defer func() { c.keys.wary = false }()
 	for {
 		line, err := c.reply(ctx, prompt)
 		if !errors.Is(err, errPasted) {
@@ -116,7 +118,7 @@ var errPasted = errors.New("a paste is no answer; please type it")
 func (c *Console) reply(ctx context.Context, prompt string) (string, error) {
 	e := newEditor()
 	defer e.close()
-	return c.edit(ctx, e, Prompt{Text: prompt}, func(key rune, _ string) (rune, error) {
+	return c.edit(ctx, e, Prompt{Text: prompt}, func(key rune) (rune, error) {
 		switch key {
 		case keyEsc, readline.CharInterrupt:
 			return key, ErrInterrupt

@@ -74,9 +74,11 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestAPasteIsNoAnswer(t *testing.T) {
-	for _, paste := range []string{pasteStart + "y" + pasteEnd, pasteStart + "y\r" + pasteEnd + "y\r", "y\ry\r"} {
+	for _, paste := range [][]any{
+		{pasteStart + "y" + pasteEnd}, {pasteStart + "y\r" + pasteEnd + "y\r"}, {"y\ry\r"}, {"y\r", 2 * enterWait, "and so on"},
+	} {
 		c, _ := openPTY(t)
-		c.keys.read = link(paste, time.Minute, "\r")
+		c.keys.read = link(append(paste, time.Minute, "\r")...)
 		if line, err := c.Reply(t.Context(), "? "); line != "" || err != nil {
 			t.Errorf("%q gave %q, %v", paste, line, err)
 		}

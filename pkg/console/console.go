@@ -32,6 +32,8 @@ func (interrupt) Unwrap() error { return context.Canceled }
 const (
 	pasteModeOn  = "\x1b[?2004h"
 	pasteModeOff = "\x1b[?2004l"
+	boldOn       = "\x1b[1m"
+	boldOff      = "\x1b[22m"
 )
 
 // A Console is a terminal that minion has taken over until Close.

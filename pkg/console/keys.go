@@ -57,6 +57,7 @@ var sequences = map[string]rune{
 type decoder struct {
 	read     func(ctx context.Context, wait time.Duration) ([]byte, error)
 	lineMode bool // the terminal ends a line with a newline, as an editor's shell buffer does
+	wary     bool // a question is open, so Enter gets longer to prove part of a paste
 	buf      []byte
 	arrived  time.Time // when buf last grew
 	escaped  time.Time // when the last key was taken for a lone Esc
@@ -83,7 +84,7 @@ func (d *decoder) more(ctx context.Context, wait time.Duration) bool {
 	}
 	var data []byte
 	if data, d.err = d.read(ctx, wait); d.lineMode {
-		data = []byte(strings.ReplaceAll(newlines(data), "\n", "\r"))
+		data = []byte(strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(string(data)))
 	}
 	if len(data) > 0 {
 		d.buf, d.arrived = append(d.buf, data...), time.Now()
@@ -103,7 +104,7 @@ func (d *decoder) next(ctx context.Context, wait time.Duration) (key rune, text 
 	if d.buf[0] == '\x1b' {
 		key, text, n = d.escape(ctx)
 	} else if n = d.burst(ctx); n > 0 {
-		key, text = keyPaste, newlines(d.buf[:n])
+		key, text = keyPaste, pasteText(d.buf[:n])
 	} else {
 		for !utf8.FullRune(d.buf) && d.more(ctx, sequenceWait) {
 		}
@@ -181,11 +182,11 @@ func isSequenceTail(b []byte) bool {
 func (d *decoder) paste(ctx context.Context) (key rune, text string, n int) {
 	for from := 0; ; {
 		if i := bytes.Index(d.buf[from:], []byte(pasteEnd)); i >= 0 {
-			return keyPaste, newlines(d.buf[len(pasteStart) : from+i]), from + i + len(pasteEnd)
+			return keyPaste, pasteText(d.buf[len(pasteStart) : from+i]), from + i + len(pasteEnd)
 		}
 		d.bound()
 		if from = len(d.buf) - len(pasteEnd); !d.more(ctx, pasteWait) {
-			return keyPaste, newlines(d.buf[len(pasteStart):]), len(d.buf)
+			return keyPaste, pasteText(d.buf[len(pasteStart):]), len(d.buf)
 		}
 	}
 }
@@ -201,9 +202,12 @@ func (d *decoder) bound() {
 // gives itself away by coming faster than anyone types: text on the heels of
 // Enter, or a great deal at once.
 func (d *decoder) burst(ctx context.Context) int {
-	n := textLen(d.buf)
+	n, wait := textLen(d.buf), enterWait
+	if d.wary {
+		wait = burstWait
+	}
 	for n < burstBytes && !hasLines(d.buf[:n]) {
-		if n < len(d.buf) || !bytes.ContainsRune(d.buf, '\r') || !d.more(ctx, enterWait) {
+		if n < len(d.buf) || !bytes.ContainsRune(d.buf, '\r') || !d.more(ctx, wait) {
 			return 0
 		}
 		n += textLen(d.buf[n:])
@@ -237,7 +241,11 @@ func textLen(b []byte) int {
 	return len(b)
 }
 
-// newlines undoes what terminals do to the line ends of a paste.
-func newlines(b []byte) string {
-	return strings.ReplaceAll(strings.ReplaceAll(string(b), "\r\n", "\n"), "\r", "\n")
+// pasteText returns what was copied. Most terminals paste each LF as a CR; if
+// an LF has come, this one does not, and any CR is the text's own.
+func pasteText(b []byte) string {
+	if bytes.ContainsRune(b, '\n') {
+		return string(b)
+	}
+	return strings.ReplaceAll(string(b), "\r", "\n")
 }

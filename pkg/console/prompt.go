@@ -18,6 +18,7 @@ const maxChoices = 60
 // A Prompt says how to read a message. Its functions may be nil.
 type Prompt struct {
 	Text string
+	Bold bool // it and the message stand out in the scrollback
 
 	// Complete is given the message up to the cursor. It returns the end of
 	// that which is being completed, and the words that could replace it.
@@ -31,7 +32,7 @@ type Prompt struct {
 // typed during the turn before. It returns ErrInterrupt for Ctrl+C and io.EOF
 // for Ctrl+D on an empty line, or when the terminal is gone.
 func (c *Console) ReadLine(ctx context.Context, p Prompt) (string, error) {
-	return c.edit(ctx, c.draft, p, func(key rune, _ string) (rune, error) {
+	return c.edit(ctx, c.draft, p, func(key rune) (rune, error) {
 		if key == readline.CharInterrupt && len(c.draft.line) == 0 && !c.draft.searching {
 			return key, ErrInterrupt
 		}
@@ -58,14 +59,14 @@ type field struct {
 }
 
 // edit runs e on the screen until it has a message. Each key first passes filter.
-func (c *Console) edit(ctx context.Context, e *editor, p Prompt, filter func(key rune, pasted string) (rune, error)) (string, error) {
+func (c *Console) edit(ctx context.Context, e *editor, p Prompt, filter func(key rune) (rune, error)) (string, error) {
 	f := &field{Console: c, editor: e, Prompt: p, view: view{dumb: c.dumb}}
 	defer f.leave()
 	for {
 		f.draw()
 		key, pasted, err := c.keys.next(ctx, forever)
 		if err == nil {
-			key, err = filter(key, pasted)
+			key, err = filter(key)
 		}
 		if err == nil {
 			err = f.command(key)
@@ -116,12 +117,18 @@ func (f *field) draw() {
 	layout := strings.NewReplacer("\n", "\n  ", "\t", "    ")
 	before := prompt + layout.Replace(f.display(f.line[:f.pos]))
 	columns, rows := Size(f.out)
+	if f.Bold && f.view.text == "" {
+		f.control(boldOn)
+	}
 	f.write(f.view.draw(before+layout.Replace(f.display(f.line[f.pos:])), len(before), columns, rows))
 }
 
 func (f *field) leave() {
-	if f.view.text != "" {
-		f.write(f.view.leave(Size(f.out)))
+	if f.view.text == "" {
+		return
+	}
+	if f.write(f.view.leave(Size(f.out))); f.Bold {
+		f.control(boldOff)
 	}
 }
 
@@ -147,6 +154,11 @@ func (f *field) complete() {
 	}
 	f.leave()
 	columns, _ := Size(f.out)
+	if slash := strings.LastIndexByte(word, '/'); slash > 0 { // the folder is on the screen already
+		for i, choice := range choices {
+			choices[i] = strings.TrimPrefix(choice, word[:slash+1])
+		}
+	}
 	f.write(inColumns(choices, columns))
 }
 

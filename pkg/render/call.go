@@ -21,6 +21,7 @@ const (
 // A call is the state of the tool call that is running.
 type call struct {
 	name  string
+	title string
 	began time.Time
 	diff  string // shown once the change is made
 }
@@ -29,13 +30,13 @@ type call struct {
 func (t *Text) toolCall(e chat.ToolCall) {
 	t.flow(t.reply.remark, false)
 	t.endFlow()
-	t.reply, t.call = reply{}, call{name: e.Name, began: time.Now()}
+	t.reply, t.call = reply{}, call{name: e.Name, title: e.Title, began: time.Now()}
 	t.busy(chat.Progress{Activity: "running"})
 	if t.o.Quiet {
 		return
 	}
 	name := cells.Line(e.Name, 40)
-	title := cells.Line(cmp.Or(e.Title, string(e.Args)), max(t.out.width()-len(name)-20, 20))
+	title := cells.Line(cmp.Or(e.Title, string(e.Args)), max(t.out.width()-len(name)-4, 20))
 	t.out.endLine()
 	t.out.write(t.paint(cyan, "• "+name) + " " + title)
 	if t.o.Verbose {
@@ -88,7 +89,10 @@ func (t *Text) toolResult(e chat.ToolResult) {
 	if !e.OK {
 		summary, style = cmp.Or(e.Summary, "failed"), red
 	}
-	t.remark(style, summary)
+	if e.OK && e.Summary != "" && !t.out.open { // on a line of its own, "line 4" would say little
+		t.remark(dim, "done")
+	}
+	t.remark(style, strings.TrimPrefix(summary, c.title+": "))
 	if took := time.Since(c.began); c.name != "" && took >= 2*time.Second {
 		t.remark(dim, seconds(took))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"minion/pkg/cells"
 	"minion/pkg/chat"
@@ -26,12 +27,13 @@ func (t *Text) outcome(o chat.Outcome) {
 	case o.Status == chat.StatusInterrupted:
 		t.print(yellow, "interrupted")
 	case o.Status != chat.StatusOK:
-		t.print(red, "error: "+cmp.Or(o.Error, string(o.Status)))
+		t.report(red, "error: "+cmp.Or(o.Error, string(o.Status)))
 	}
 	if t.o.Quiet {
 		return
 	}
 	if o.Usage.Context > 0 {
+		t.out.space()
 		t.out.line(t.figures(o.Usage, o.Window))
 	}
 	if n := len(o.Files); n > 0 {
@@ -40,6 +42,9 @@ func (t *Text) outcome(o chat.Outcome) {
 			names += fmt.Sprintf(" and %d more", n-footerFiles)
 		}
 		t.out.line(t.paint(dim, "changed ") + cells.Line(names, 1000))
+	}
+	if t.o.Terminal && !t.o.Answers && o.Text != "" {
+		t.out.space() // the answer follows, most likely on the same screen
 	}
 }
 
@@ -52,8 +57,10 @@ func (t *Text) figures(u chat.Usage, window int) string {
 		}
 		facts += " tok/s" + dot
 	}
-	if u.FirstToken > 0 {
+	if u.FirstToken >= 100*time.Millisecond {
 		facts += fmt.Sprintf("first token %.1fs", u.FirstToken.Seconds()) + dot
+	} else if u.FirstToken > 0 {
+		facts += fmt.Sprintf("first token %dms", u.FirstToken.Milliseconds()) + dot
 	}
 	if u.Prompt() > 0 {
 		facts += fmt.Sprintf("cache %d%%", 100*u.CacheRead/u.Prompt()) + dot

@@ -20,6 +20,23 @@ func (t *Text) print(style color.Attribute, text string) {
 	t.out.line(text)
 }
 
+// report is print for a sentence of minion's own, which a terminal gets in whole words.
+func (t *Text) report(style color.Attribute, text string) {
+	var rows []string
+	for _, line := range lines(text) {
+		rows = append(rows, t.wrap(line, 0)...)
+	}
+	t.print(style, strings.Join(rows, "\n"))
+}
+
+// wrap fits a safe line to what a terminal has after an indent, if that is worth having.
+func (t *Text) wrap(line string, indent int) []string {
+	if room := t.out.width() - indent; t.o.Terminal && room >= 20 {
+		return cells.Wrap(line, room)
+	}
+	return []string{line}
+}
+
 func (t *Text) say(style color.Attribute, text string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -33,7 +50,14 @@ func (t *Text) Print(text string) { t.say(color.Reset, text) }
 func (t *Text) Hint(text string) { t.say(dim, text) }
 
 // Error shows err.
-func (t *Text) Error(err error) { t.say(red, "error: "+err.Error()) }
+func (t *Text) Error(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.report(red, "error: "+err.Error())
+}
+
+// Styled reports whether t uses colour and bold.
+func (t *Text) Styled() bool { return bool(t.palette) }
 
 // Space leaves a blank line, unless there is one.
 func (t *Text) Space() {
@@ -64,7 +88,8 @@ func (t *Text) Diff(diff string) {
 	t.out.line(strings.Join(t.paintDiff(diff), "\n"))
 }
 
-// Table shows rows in aligned columns, the first of them highlighted.
+// Table shows rows in aligned columns, the first of them highlighted. The
+// last cell of a row wraps beneath itself.
 func (t *Text) Table(rows [][]string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -75,14 +100,18 @@ func (t *Text) Table(rows [][]string) {
 		}
 	}
 	for _, row := range rows {
-		var line string
+		line, indent := "", 0
 		for i, cell := range row {
+			if i == len(row)-1 {
+				line += strings.Join(t.wrap(cells.Line(cell, 1000), indent), "\n"+strings.Repeat(" ", indent))
+				break
+			}
 			cell = cells.Line(cell, 200)
 			padding := strings.Repeat(" ", widths[i]-cells.Width(cell)+2)
 			if i == 0 {
 				cell = t.paint(cyan, cell)
 			}
-			line += cell + padding
+			line, indent = line+cell+padding, indent+widths[i]+2
 		}
 		t.out.line(strings.TrimRight(line, " "))
 	}

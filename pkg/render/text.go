@@ -109,7 +109,7 @@ func (t *Text) event(e chat.Event) {
 		t.user(e.Text)
 	case chat.Notice:
 		if !t.o.Quiet {
-			t.print(yellow, e.Text)
+			t.report(yellow, e.Text)
 		}
 	case chat.ToolCall:
 		t.toolCall(e)

@@ -70,7 +70,7 @@ retrying
 	const footer = "20 tok/s · first token 0.3s · cache 75% · context 1.5K/32K\nchanged a.go\n"
 	for o, want := range map[*Options]string{
 		{Answers: true}:              "Hm.\n\n" + work + "\nDone.\n\n" + footer,
-		{}:                           work + footer,
+		{}:                           work + "\n" + footer,
 		{Quiet: true}:                "",
 		{Quiet: true, Answers: true}: "Editing.\n\nDone.\n\n",
 	} {
@@ -89,6 +89,26 @@ retrying
 func TestErrorsShowEvenWhenQuiet(t *testing.T) {
 	if got := shown(Options{Quiet: true}, chat.Outcome{Status: chat.StatusError, Error: "no server"}); got != "error: no server\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestATerminalGetsMessagesInWholeWords(t *testing.T) {
+	onTerminal(t)
+	screen := vt.New(30, 24)
+	text := NewText(screen, Options{Terminal: true, Width: func() int { return 30 }})
+	text.Error(errors.New("the server wants another template"))
+	text.Table([][]string{{"tools", "the model made no call when asked"}, {"", "try text"}})
+	if want := "error: the server wants\nanother template\ntools  the model made no call\n       when asked\n       try text"; screen.String() != want {
+		t.Errorf("got\n%s", screen)
+	}
+}
+
+func TestAnOutcomeReadsWellWhereverItLands(t *testing.T) {
+	got := shown(Options{},
+		chat.ToolCall{Name: "read_file", Title: "a.go"}, chat.ToolResult{Summary: "a.go: no such file"},
+		chat.ToolCall{Name: "edit_file", Title: "b.go"}, chat.Notice{Text: "a question"}, chat.ToolResult{OK: true, Summary: "line 4"})
+	if want := "• read_file a.go · no such file\n• edit_file b.go\na question\n  done · line 4\n"; got != want {
+		t.Errorf("got\n%s", got)
 	}
 }
 

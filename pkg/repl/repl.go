@@ -27,14 +27,15 @@ type repl struct {
 	text    *render.Text
 	console *console.Console // nil over a pipe
 
-	queue   []string        // lines that were entered while minion was busy
-	warm    bool            // the server's cache has had this conversation
-	careful config.Approval // the level to which /yolo returns
-	outcome *chat.Outcome   // of the turn that the current line took, if it took one
+	queue   []string          // lines that were entered while minion was busy
+	listed  map[string]string // the id that a listing last showed under each number
+	warm    bool              // the server's cache has had this conversation
+	careful config.Approval   // the level to which /yolo returns
+	outcome *chat.Outcome     // of the turn that the current line took, if it took one
 }
 
 func newREPL(a *app.App, text *render.Text, con *console.Console) *repl {
-	r := &repl{app: a, text: text, console: con, careful: a.Gate.Level()}
+	r := &repl{app: a, text: text, console: con, listed: map[string]string{}, careful: a.Gate.Level()}
 	if r.careful == config.Yolo {
 		r.careful = config.ApproveLow
 	}
@@ -105,6 +106,7 @@ func (r *repl) read(ctx context.Context) (string, error) {
 		release := r.text.Hold()
 		line, err := r.console.ReadLine(ctx, console.Prompt{
 			Text:     "> ",
+			Bold:     r.text.Styled(),
 			Complete: r.complete,
 			Typing:   func(draft string) { r.warmUp(ctx, draft) },
 		})
@@ -116,6 +118,8 @@ func (r *repl) read(ctx context.Context) (string, error) {
 			return "", errExit
 		case err != nil:
 			r.text.Error(err)
+			return "", errExit
+		case strings.TrimSpace(line) == "exit": // as in a shell
 			return "", errExit
 		case strings.TrimSpace(line) != "":
 			return line, nil
@@ -154,8 +158,8 @@ func (r *repl) shell(ctx context.Context, command string) error {
 		return errors.New("give a command after the !, as in !git status")
 	}
 	return r.work(ctx, "running", func(ctx context.Context) error {
-		r.text.Print(r.app.Shell(ctx, command).Text)
-		return ctx.Err()
+		r.text.Print(r.app.Shell(ctx, command).Text) // which tells of an interruption too
+		return nil
 	})
 }
 

@@ -86,6 +86,9 @@ func (r *repl) sessions(_ context.Context, args string) error {
 		r.text.Hint("no sessions found")
 		return nil
 	}
+	for _, e := range entries {
+		r.listed[strconv.Itoa(e.Number)] = e.ID
+	}
 	r.text.Sessions(entries)
 	hint := "/resume NUMBER goes on with one"
 	if more {
@@ -98,12 +101,17 @@ func (r *repl) sessions(_ context.Context, args string) error {
 	return nil
 }
 
+// find returns the session that target names. A number means what it did on
+// the screen, although every save and deletion since has renumbered the store.
 func (r *repl) find(target string) (string, error) {
-	id, err := r.app.Store.Find(target)
-	if bare := strings.Trim(target, `"'[]<>`); err != nil && bare != "" && bare != target {
-		id, err = r.app.Store.Find(bare)
-	}
-	if err != nil {
+	listed, isNumber := r.listed[session.Bare(target)]
+	id, err := r.app.Store.Find(cmp.Or(listed, target))
+	switch {
+	case isNumber && id != listed:
+		return "", usagef("session %s has been deleted", listed)
+	case errors.Is(err, session.ErrNotFound):
+		return "", usagef("%w; /sessions lists and searches them", err)
+	case err != nil:
 		return "", app.UsageError{Err: err}
 	}
 	return id, nil
