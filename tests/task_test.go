@@ -142,7 +142,7 @@ func TestEventsOfAnEdit(t *testing.T) {
 	if got := strings.Join(types, " "); got != want {
 		t.Errorf("events: %s\n  want: %s", got, want)
 	}
-	mentions(t, r.stdout, `"model":"mock","context_window":32768`, `"name":"edit_file","arguments":{"new":"two","old":"one","path":"a.txt"}`,
+	mentions(t, r.stdout, `"model":"mock","context_window":32768`, `"name":"edit_file","arguments":{"path":"a.txt","old":"one","new":"two"}`,
 		`"risk":"medium"`, `"decision":"auto"`, `+two`)
 	usage, o := only[chat.Usage](r.events()), r.outcome()
 	if o.Text != "Done." || !slices.Equal(o.Files, []string{"a.txt"}) || o.Usage.Input != usage[0].Input+usage[1].Input || usage[1].CacheRead == 0 {
@@ -208,6 +208,7 @@ func TestNoServerSaysHowToStartOne(t *testing.T) {
 	server, u := serve(t)
 	u.setenv("MINION_DETECT=" + server.URL + "/nothing/here")
 	mentions(t, u.run("--json", "hey").exits(1).outcome().Error, "llama-server")
+	mentions(t, u.run("show").exits(0).stdout, "hey")
 }
 
 func TestCheckHandsFailuresBack(t *testing.T) {

@@ -104,7 +104,7 @@ func (a *Agent) loop(ctx context.Context, t *turn) (string, error) {
 // step makes one request and acts on the reply.
 func (a *Agent) step(ctx context.Context, t *turn) (done bool, err error) {
 	reply, err := a.ask(ctx, t)
-	if garbled := (*chat.GarbledError)(nil); errors.As(err, &garbled) {
+	if errors.As(err, new(*chat.GarbledError)) {
 		reply.Fault, err = err, nil
 	}
 	if err != nil {
@@ -151,12 +151,13 @@ func (a *Agent) ask(ctx context.Context, t *turn) (chat.Reply, error) {
 			req.NoCalls, req.MaxTokens = true, a.Limits.FinalTokens
 		}
 		reply, err := a.Model.Complete(ctx, req, a.emit)
-		var overflow *chat.OverflowError
-		if !errors.As(err, &overflow) {
-			if err == nil {
-				a.meter.correct(a.Specs, a.Messages, reply.Usage.Prompt())
-			}
-			a.announce(reply, err == nil)
+		if err == nil {
+			a.meter.correct(a.Specs, a.Messages, reply.Usage.Prompt())
+		}
+		a.announce(reply.Message)
+		a.account(reply.Usage, err)
+		overflow, ok := errors.AsType[*chat.OverflowError](err)
+		if !ok {
 			return reply, err
 		}
 		if err := a.relieve(ctx, overflow, overflows); err != nil {
@@ -196,20 +197,21 @@ func (a *Agent) hear(prompt string) {
 	a.add(chat.Message{Role: chat.RoleUser, Text: a.Fit(text.String() + prompt)})
 }
 
-// announce emits what a reply said and, if it was whole, what it cost.
-func (a *Agent) announce(reply chat.Reply, whole bool) {
-	if text := reply.Message.Reasoning; !blank(text) {
-		a.emit(chat.Reasoning{Text: text})
+// announce emits what a reply said.
+func (a *Agent) announce(m chat.Message) {
+	if !blank(m.Reasoning) {
+		a.emit(chat.Reasoning{Text: m.Reasoning})
 	}
-	if text := reply.Message.Text; !blank(text) {
-		a.emit(chat.Assistant{Text: text})
-	}
-	if whole {
-		a.account(reply.Usage)
+	if !blank(m.Text) {
+		a.emit(chat.Assistant{Text: m.Text})
 	}
 }
 
-func (a *Agent) account(u chat.Usage) {
+// account emits what a request cost. One that failed counts only if the server gave figures.
+func (a *Agent) account(u chat.Usage, err error) {
+	if err != nil && u.Prompt() == 0 {
+		return
+	}
 	u.Requests = 1
 	if u.Context == 0 {
 		u.Context = a.Size() + u.Output + u.Reasoning

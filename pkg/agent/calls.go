@@ -113,9 +113,7 @@ func (a *Agent) plan(ctx context.Context, call chat.Call, in chat.Input) *job {
 	if in.Args, err = tool.Bind(call.Args); err != nil {
 		return settle(err)
 	}
-	if j.Args, err = chat.Marshal(in.Args); err != nil {
-		return settle(err)
-	}
+	j.Args = tool.Encode(in.Args)
 	if ctx.Err() != nil {
 		return settle(errNotRun)
 	}

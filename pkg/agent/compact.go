@@ -17,44 +17,51 @@ const (
 	maxOverflows = 4 // compactions for one request
 	keptRequests = 3 // the newest of the user's, beside the first
 	stub         = "[old result dropped; call again if needed]"
+
+	// folded follows each request that is kept, which would otherwise look unanswered.
+	folded = "(my steps for this are in the notes below)"
+
+	summarized = "summarized the earlier steps"
+	listed     = "kept a list of the earlier steps"
 )
 
 // makeRoom compacts a history that has reached the threshold.
 func (a *Agent) makeRoom(ctx context.Context) error {
-	window := a.Model.Window()
+	window := a.knownWindow()
 	limit := window * a.Limits.CompactPercent / 100
 	if limit == 0 || a.Size() < limit {
 		return nil
 	}
+	old, recent := a.split(limit)
 	// Where little can go, compacting would spoil the cache at every step.
-	if old, _ := a.split(limit); a.meter.of(old...) < limit/8 && a.Size() < window {
+	if a.meter.of(a.Messages[1:]...)-a.meter.of(recent...) < limit/8 && a.Size() < window {
 		return nil
 	}
-	return a.compact(ctx, limit)
+	return a.compact(ctx, old, recent, limit, a.Size() < window*19/20)
 }
 
 // relieve compacts a history that the server has refused, harder each time.
 func (a *Agent) relieve(ctx context.Context, overflow *chat.OverflowError, earlier int) error {
 	a.meter.correct(a.Specs, a.Messages, max(overflow.Prompt, a.Model.Window()))
-	limit := a.Size()
-	if w := a.Model.Window(); w > 0 {
-		limit = min(limit, w)
-	}
+	a.meter.refused = a.Size()
 	before := estimate(a.Messages)
 	if earlier < maxOverflows {
-		if err := a.compact(ctx, limit*3/(4+earlier)); err != nil {
+		limit := min(a.Size(), a.knownWindow()) * 3 / (4 + earlier)
+		old, recent := a.split(limit)
+		if err := a.compact(ctx, old, recent, limit, false); err != nil {
 			return err
 		}
 	}
 	if estimate(a.Messages) == before {
+		a.meter.refused = 0 // a bound that nothing can meet is of no use
 		return fmt.Errorf("the conversation does not fit the model's window, even compacted; give the server a larger context: %w", overflow)
 	}
 	return nil
 }
 
 // compact brings the history well below limit, in the cheapest way that does.
-func (a *Agent) compact(ctx context.Context, limit int) error {
-	old, recent := a.split(limit)
+// If it can wait, a server that fails costs the history nothing.
+func (a *Agent) compact(ctx context.Context, old, recent []chat.Message, limit int, canWait bool) error {
 	stubbed := slices.Concat(a.Messages[:1], stubs(old), recent)
 	size := a.Size() - a.meter.of(a.Messages...) + a.meter.of(stubbed...)
 	if fixed := a.fixed(); size <= fixed+(limit-fixed)*3/5 {
@@ -66,29 +73,34 @@ func (a *Agent) compact(ctx context.Context, limit int) error {
 		return nil
 	}
 	summary, err := a.summarize(ctx, len(old)+1, limit)
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	}
-	if err != nil {
+	case err == nil:
+		a.fold(old, recent, summary, limit, summarized)
+	case canWait && serverFailed(err):
+		a.notify("no summary for now: %v", err)
+	default:
 		a.notify("no summary: %v", err)
-		a.fold(old, recent, a.recap(old, limit), limit, "kept a list of the earlier steps")
-		return nil
+		a.fold(old, recent, a.recap(old, limit), limit, listed)
 	}
-	a.fold(old, recent, summary, limit, "summarized the earlier steps")
 	return nil
 }
+
+func isReply(m chat.Message) bool   { return m.Role == chat.RoleAssistant && !m.Note }
+func isRequest(m chat.Message) bool { return m.Role == chat.RoleUser && !m.Note }
 
 // Compact replaces all but the latest steps with the model's summary of them.
 // With an error it changes nothing.
 func (a *Agent) Compact(ctx context.Context) error {
-	return a.compactNow("summarized the earlier steps", func(old []chat.Message) (string, error) {
+	return a.compactNow(summarized, func(old []chat.Message) (string, error) {
 		return a.summarize(ctx, len(old)+1, a.window())
 	})
 }
 
 // Prune is Compact with no model: a list of the steps stands for the summary.
 func (a *Agent) Prune() error {
-	return a.compactNow("kept a list of the earlier steps", func(old []chat.Message) (string, error) {
+	return a.compactNow(listed, func(old []chat.Message) (string, error) {
 		return a.recap(old, a.window()), nil
 	})
 }
@@ -98,7 +110,7 @@ func (a *Agent) compactNow(how string, summarize func(old []chat.Message) (strin
 	if before := a.stepBefore(cut); a.Messages[before].Role == chat.RoleUser {
 		cut = before
 	}
-	if cut < 3 {
+	if cut < 1 || !slices.ContainsFunc(a.Messages[1:cut], isReply) {
 		return ErrNothingToCompact
 	}
 	old, recent := a.Messages[1:cut], a.Messages[cut:]
@@ -128,18 +140,23 @@ func (a *Agent) stepBefore(end int) int {
 
 // split divides the history after the system message into what may be folded
 // away and the latest steps, which stay. The model has not read the last
-// step's results yet, so that step gets more room, and is shortened to fit it.
+// step's results yet, so that step gets more room. To fit it, it loses its
+// reasoning, and then its results are shortened.
 func (a *Agent) split(limit int) (old, recent []chat.Message) {
 	room := limit - a.fixed()
 	cut := max(a.stepBefore(len(a.Messages)), 1)
 	size := a.meter.of(a.Messages[cut:]...)
-	if size > room*3/5 {
-		results := len(a.Messages) - cut - 1
-		spare := a.meter.unscaled(room*3/5 - a.meter.of(a.Messages[cut]))
+	if size > room*3/5 && cut < len(a.Messages) {
+		recent = slices.Clone(a.Messages[cut:])
+		recent[0].Reasoning = ""
+		if a.meter.of(recent...) <= room*3/5 {
+			return a.Messages[1:cut], recent
+		}
+		results := len(recent) - 1
+		spare := a.meter.unscaled(room*3/5 - a.meter.of(recent[0]))
 		if results == 0 || spare < results*minBudget {
 			return a.Messages[1:], nil
 		}
-		recent = slices.Clone(a.Messages[cut:])
 		for i := 1; i <= results; i++ {
 			recent[i] = a.shorten(recent[i], spare/results)
 		}
@@ -175,14 +192,18 @@ func (a *Agent) fold(old, recent []chat.Message, summary string, limit int, how 
 			text += filesHeading + a.shorten(chat.Message{Text: files}, a.meter.unscaled(limit/12)).Text
 		}
 	}
-	folded := []chat.Message{{Role: chat.RoleUser, Text: text, Note: true}}
-	a.replace(slices.Concat(a.Messages[:1], a.requests(old, recent, limit), folded, recent), how)
+	head := []chat.Message{a.Messages[0]}
+	for _, m := range a.requests(old, recent, limit) {
+		head = append(head, m, chat.Message{Role: chat.RoleAssistant, Text: folded, Note: true})
+	}
+	head = append(head, chat.Message{Role: chat.RoleUser, Text: text, Note: true})
+	a.replace(append(head, recent...), how)
 }
 
 // requests returns the first and the newest of the user's requests in old:
 // word for word, as far as a quarter of the window goes.
 func (a *Agent) requests(old, recent []chat.Message, limit int) []chat.Message {
-	notRequest := func(m chat.Message) bool { return m.Role != chat.RoleUser || m.Note }
+	notRequest := func(m chat.Message) bool { return !isRequest(m) }
 	asked := slices.DeleteFunc(slices.Clone(old), notRequest)
 	if len(asked) == 0 {
 		return nil
@@ -209,7 +230,7 @@ func (a *Agent) requests(old, recent []chat.Message, limit int) []chat.Message {
 // replace makes messages the history, and says so.
 func (a *Agent) replace(messages []chat.Message, how string) {
 	before := a.Size()
-	a.Messages, a.meter = messages, meter{excess: a.meter.excess}
+	a.Messages, a.meter = messages, meter{excess: a.meter.excess, refused: a.meter.refused}
 	a.save()
 	a.notify("compacted from %d to %d tokens: %s", before, a.Size(), how)
 }

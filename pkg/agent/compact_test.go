@@ -73,7 +73,9 @@ func TestSummaryExtendsTheConversationAndKeepsRequests(t *testing.T) {
 }
 
 func TestUselessSummaryReplacesNothing(t *testing.T) {
-	for _, summary := range []chat.Reply{{}, say("OK."), say(strings.Repeat("the file ", 60)), echo("a")} {
+	cut := say("Here are my notes on the work so far. First,")
+	cut.Finish = chat.CutByLength
+	for _, summary := range []chat.Reply{{}, say("OK."), say(strings.Repeat("the file ", 60)), echo("a"), cut} {
 		a, f := setup(t)
 		f.window = 4096
 		longTask(f, 40, summary, talk)
@@ -137,6 +139,87 @@ func TestOverflowCompactsEvenWithAutocompressOff(t *testing.T) {
 	mustRun(t, a, "go", "done")
 	if f.overflows == 0 {
 		t.Error("it compacted before the server refused")
+	}
+}
+
+func TestOverflowBoundsAnUnknownWindow(t *testing.T) {
+	a, f := setup(t)
+	f.window, f.hidden = 4096, true
+	longTask(f, 120, say(goodSummary), talk)
+	mustRun(t, a, "go", "done")
+	if f.overflows > 2 || !strings.Contains(whole(f.last()), goodSummary) {
+		t.Errorf("%d overflows:\n%s", f.overflows, f.notices())
+	}
+}
+
+func TestServerThatFailsAtTheSummaryCostsNoHistory(t *testing.T) {
+	errDown := errors.New("down")
+	for _, staysDown := range []bool{true, false} {
+		a, f := setup(t)
+		f.window = 4096
+		longTask(f, 40, chat.Reply{}, talk)
+		work, down := f.then, false
+		f.then = func(req chat.Request) (chat.Reply, error) {
+			if down = req.NoCalls || down && staysDown; down {
+				return chat.Reply{}, errDown
+			}
+			return work(req)
+		}
+		answer, err := a.Run(t.Context(), "go")
+		if staysDown && (!errors.Is(err, errDown) || strings.Contains(f.notices(), "compacted")) {
+			t.Errorf("got %v after:\n%s", err, f.notices())
+		}
+		if !staysDown && (answer != "done" || f.overflows > 0) {
+			t.Errorf("with only summaries failing: %v, and %d overflows", err, f.overflows)
+		}
+	}
+}
+
+func TestUnreadResultOutlivesLongReasoning(t *testing.T) {
+	result := words(100)
+	step := echo(result)
+	step.Message.Reasoning = words(3600)
+	a, f := setup(t, step, say("done"))
+	f.window = 4096
+	mustRun(t, a, "go", "done")
+	if newest(f.last()) != result || f.overflows > 0 {
+		t.Errorf("after %d overflows the model was sent %q", f.overflows, newest(f.last()))
+	}
+}
+
+func TestStepsBeforeAHugeCallAreStillSummarized(t *testing.T) {
+	a, f := setup(t, talk(1), talk(2), echo(words(4000)), say(goodSummary), say("done"))
+	f.window = 4096
+	mustRun(t, a, "go", "done")
+	if text := whole(f.last()); !strings.Contains(text, goodSummary+"\nAfter that:\n- echo") {
+		t.Errorf("the model was sent:\n%s", text)
+	}
+}
+
+func TestKeptRequestsDoNotLookUnanswered(t *testing.T) {
+	a, _ := setup(t, say("gone"), say("built"), say("hi"), say("hi"))
+	for _, prompt := range []string{"delete the logs", "build it", "hey", "hey again"} {
+		if _, err := a.Run(t.Context(), prompt); err != nil {
+			t.Fatal(err)
+		}
+		_ = a.Prune() // the first has nothing to compact
+	}
+	for i, m := range a.Messages {
+		if isRequest(m) && a.Messages[i+1].Role != chat.RoleAssistant || m.Text != folded && strings.Contains(m.Text, folded) {
+			t.Errorf("message %d of %+v", i, a.Messages)
+		}
+	}
+}
+
+func TestOddCountsAreNotBelieved(t *testing.T) {
+	for _, counted := range []int{0, -1, 3, 1e9} {
+		a, _ := setup(t)
+		history := append(a.Messages, chat.Message{Role: chat.RoleUser, Text: words(1000)})
+		a.Load(history, 0)
+		want := a.Size()
+		if a.meter.correct(a.Specs, history, counted); a.Size() != want {
+			t.Errorf("a count of %d made the size %d, want %d", counted, a.Size(), want)
+		}
 	}
 }
 

@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -24,6 +24,7 @@ type meter struct {
 	estimate int     // by chat.Tokens
 	tokens   int     // by the server
 	excess   float64 // by how much the server's tokenizer exceeds the estimate: 0.2 is a fifth
+	refused  int     // the size of the last prompt that the server found too long
 }
 
 func (m *meter) scaled(estimate int) int   { return int(float64(estimate) * (1 + m.excess)) }
@@ -39,12 +40,13 @@ func (m *meter) unseen(specs []chat.Spec, history []chat.Message) int {
 	return n
 }
 
-// correct takes the server's count of the history. A count that is missing or
-// far too low, as from a server that cuts prompts silently, is not believed.
+// correct takes the server's count of the history. A count that is missing,
+// absurdly high or far too low, as from a server that cuts prompts silently,
+// is not believed.
 func (m *meter) correct(specs []chat.Spec, history []chat.Message, counted int) {
 	unseen := m.unseen(specs, history)
 	m.messages, m.estimate = len(history), m.estimate+unseen
-	if counted < m.estimate/3 {
+	if counted < m.estimate/3 || counted > m.estimate*maxScale+assumedWindow {
 		m.tokens += m.scaled(unseen)
 		return
 	}
@@ -115,12 +117,11 @@ func (a *Agent) Shares() []Share {
 	return shares
 }
 
-func (a *Agent) window() int {
-	if w := a.Model.Window(); w > 0 {
-		return w
-	}
-	return assumedWindow
-}
+// knownWindow returns the model's window, or else the bound that an overflow
+// has put on it, or else 0.
+func (a *Agent) knownWindow() int { return cmp.Or(a.Model.Window(), a.meter.refused) }
+
+func (a *Agent) window() int { return cmp.Or(a.knownWindow(), assumedWindow) }
 
 // Budget returns the Input that a call on its own would get now.
 func (a *Agent) Budget() chat.Input { return a.budget(1) }
@@ -130,7 +131,7 @@ func (a *Agent) Budget() chat.Input { return a.budget(1) }
 func (a *Agent) budget(n int) chat.Input {
 	window := a.window()
 	room := window * 2 / 5
-	if a.Model.Window() > 0 {
+	if a.knownWindow() > 0 {
 		room = min(room, max(window*9/10-a.Size(), window/12))
 	}
 	budget := min(a.meter.unscaled(min(window/6, room/n)), maxBudget)
@@ -139,43 +140,4 @@ func (a *Agent) budget(n int) chat.Input {
 	}
 	budget = max(budget, minBudget)
 	return chat.Input{Budget: budget, Digest: min(budget, max(window*29/1000, 500), 1500)}
-}
-
-// Fit returns text if it takes at most half of the window. Otherwise it
-// stashes the text and returns an excerpt that says where the whole is.
-func (a *Agent) Fit(text string) string {
-	if whole := a.meter.unscaled(a.window() / 2); len(chat.Head(text, whole)) == len(text) {
-		return text
-	}
-	return a.excerpt(text, a.meter.unscaled(min(a.window()/8, 2000)))
-}
-
-// shorten returns m with its text cut to about the given estimate.
-func (a *Agent) shorten(m chat.Message, tokens int) chat.Message {
-	if len(m.Text) > tokens && len(chat.Head(m.Text, tokens)) < len(m.Text) {
-		m.Text, m.Views = a.excerpt(m.Text, tokens), nil
-	}
-	return m
-}
-
-// excerpt returns the start and end of a text that is longer than tokens.
-func (a *Agent) excerpt(text string, tokens int) string {
-	const markerTokens = 40
-	head := chat.Head(text, max(tokens-markerTokens, 0)*3/4)
-	tail := strings.ToValidUTF8(text[max(len(head), len(text)-len(head)/3):], "")
-	if i := strings.LastIndexByte(head, '\n'); i > len(head)/2 {
-		head = head[:i]
-	}
-	if i := strings.IndexByte(tail, '\n'); i < len(tail)/2 {
-		tail = tail[i+1:]
-	}
-	marker := fmt.Sprintf("cut: %d lines in all", strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1)
-	if a.Stash != nil {
-		if path, err := a.Stash(text); err != nil {
-			a.notify("a long text was cut, and the whole could not be kept: %v", err)
-		} else {
-			marker += "; read or search the whole text in " + path
-		}
-	}
-	return head + "\n" + bracket(marker) + "\n" + tail
 }

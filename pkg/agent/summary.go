@@ -17,14 +17,26 @@ const (
 	filesHeading   = "\nFiles changed: "
 )
 
+var (
+	errUseless = errors.New("the model's summary was empty, cut short or useless")
+	errNoRoom  = errors.New("there is no room for the model to write one")
+)
+
+// serverFailed reports whether summarize failed for a reason that may pass.
+func serverFailed(err error) bool {
+	return !errors.Is(err, errUseless) && !errors.Is(err, errNoRoom) &&
+		!errors.As(err, new(*chat.OverflowError)) && !errors.As(err, new(*chat.GarbledError))
+}
+
 // Aside asks the model about the conversation without adding to it.
 // The request extends the history, so the server's cache serves it.
 func (a *Agent) Aside(ctx context.Context, question string, maxTokens int) (string, error) {
-	return a.aside(ctx, len(a.Messages), question, maxTokens)
+	reply, err := a.aside(ctx, len(a.Messages), question, maxTokens)
+	return reply.Message.Text, err
 }
 
-// aside is Aside for the first n messages.
-func (a *Agent) aside(ctx context.Context, n int, question string, maxTokens int) (string, error) {
+// aside is Aside for the first n messages. A reply with a call has no text.
+func (a *Agent) aside(ctx context.Context, n int, question string, maxTokens int) (chat.Reply, error) {
 	req := a.Request()
 	req.Messages = append(a.Messages[:n:n], note(question))
 	req.Estimate += a.meter.of(req.Messages[n]) - a.meter.of(a.Messages[n:]...)
@@ -35,35 +47,40 @@ func (a *Agent) aside(ctx context.Context, n int, question string, maxTokens int
 		}
 		a.emit(e)
 	})
-	if err != nil {
-		return "", err
+	a.account(reply.Usage, err)
+	if err != nil || len(reply.Message.Calls) > 0 || reply.Fault != nil {
+		return chat.Reply{}, err
 	}
-	a.account(reply.Usage)
-	if len(reply.Message.Calls) > 0 || reply.Fault != nil {
-		return "", errors.New("the model called a tool instead")
-	}
-	return strings.TrimSpace(reply.Message.Text), nil
+	reply.Message.Text = strings.TrimSpace(reply.Message.Text)
+	return reply, nil
 }
 
-// summarize has the model sum up at least the first n messages. It is shown
-// the later ones too, as far as they leave room for its reply.
+// summarize sums up the first n messages. The model is shown as much of the
+// history as leaves room for its reply, and what it cannot be shown is listed.
 func (a *Agent) summarize(ctx context.Context, n, limit int) (string, error) {
 	tokens := min(max(limit/10, 200), 1500)
 	question := fmt.Sprintf(summaryRequest, a.meter.unscaled(tokens)/2)
 	end, size := len(a.Messages), a.Size()+a.meter.of(note(question))+tokens
-	for window := a.Model.Window(); window > 0 && size > window; {
+	for window := a.knownWindow(); window > 0 && size > window && end > 0; {
 		start := a.stepBefore(end)
-		if start < n {
-			return "", errors.New("there is no room for the model to write one")
-		}
 		end, size = start, size-a.meter.of(a.Messages[start:end]...)
 	}
-	// A model that reasons needs more than the summary's own length.
-	summary, err := a.aside(ctx, end, question, tokens+a.Limits.FinalTokens)
-	if err == nil && !informative(summary) {
-		err = errors.New("the model's summary was empty or useless")
+	if !slices.ContainsFunc(a.Messages[:end], isReply) {
+		return "", errNoRoom
 	}
-	return chat.Head(summary, a.meter.unscaled(tokens*3/2)), err
+	// A model that reasons needs more than the summary's own length.
+	reply, err := a.aside(ctx, end, question, tokens+a.Limits.FinalTokens)
+	if err != nil {
+		return "", err
+	}
+	summary := chat.Head(reply.Message.Text, a.meter.unscaled(tokens*3/2))
+	if !informative(summary) || reply.Finish == chat.CutByLength && a.meter.scaled(chat.Tokens(summary)) < tokens/2 {
+		return "", errUseless
+	}
+	if end < n {
+		summary += "\nAfter that:\n" + a.recap(a.Messages[end:n], limit)
+	}
+	return summary, nil
 }
 
 // informative reports whether a summary is more than an acknowledgement, and
@@ -86,7 +103,7 @@ func (a *Agent) recap(old []chat.Message, limit int) string {
 			text, _, _ = strings.Cut(text, filesHeading)
 			earlier = chat.Head(text, room/2) + "\n"
 		}
-		if m.Role == chat.RoleAssistant && !blank(m.Text) {
+		if isReply(m) && !blank(m.Text) {
 			lines = append(lines, "- said: "+brief(m.Text, 40))
 		}
 		for j, c := range m.Calls {

@@ -76,6 +76,18 @@ func (t *Tool) bind(arguments string) (Args, error) {
 	return args, nil
 }
 
+// Encode returns bound arguments as a JSON object, in the order of t.Params.
+func (t *Tool) Encode(args Args) json.RawMessage {
+	var fields []string
+	for _, p := range t.Params {
+		if value, ok := args[p.Name]; ok {
+			data, _ := Marshal(value) // Bind has decoded it
+			fields = append(fields, Quote(p.Name)+":"+string(data))
+		}
+	}
+	return json.RawMessage("{" + strings.Join(fields, ",") + "}")
+}
+
 // isRemark reports whether an unknown argument can be dropped without
 // changing what the call means. Dropping "append":true would lose a file.
 func isRemark(key string, raw json.RawMessage) bool {

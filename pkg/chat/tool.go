@@ -81,7 +81,7 @@ type Result struct {
 // Failure returns the Result that tells the model of err.
 func Failure(err error) Result {
 	summary, _, _ := strings.Cut(err.Error(), "\n")
-	return Result{Text: "error: " + err.Error(), Summary: summary, Failed: true}
+	return Result{Text: "error: " + err.Error(), Summary: fmt.Sprintf("%.500s", summary), Failed: true}
 }
 
 // Do runs p, and turns an error into a Result.
