@@ -14,6 +14,7 @@ import (
 	"minion/pkg/sandbox"
 	"minion/pkg/session"
 	"minion/pkg/undo"
+	"minion/pkg/workspace"
 )
 
 // A command is a first argument that is not a task.
@@ -154,6 +155,9 @@ func (r *run) revert(args []string, verb string, apply func(*app.App) (undo.Repo
 	}
 	defer a.Close()
 	report, err := apply(a)
+	if errors.Is(err, undo.ErrNothing) && len(a.Session.Changed) == 0 {
+		err = fmt.Errorf("%w in the session %q%s", err, a.Session.Title, r.otherChanges())
+	}
 	if r.json {
 		return errors.Join(err, r.printJSON(map[string]any{
 			"session": id, "restored": append([]string{}, report.Restored...), "skipped": append([]string{}, report.Skipped...),
@@ -161,6 +165,22 @@ func (r *run) revert(args []string, verb string, apply func(*app.App) (undo.Repo
 	}
 	r.out().Reverted(verb, report)
 	return err
+}
+
+// otherChanges names the newest recent session that changed files here, to end
+// an error message. To revert it unasked could take away work that is wanted.
+func (r *run) otherChanges() string {
+	const recent = 50
+	entries, _, _ := r.store().List("", 1, recent) // the advice is optional
+	for _, e := range entries {
+		if !workspace.Within(r.workspace.Root, e.Dir) {
+			continue
+		}
+		if s, err := r.store().Read(e.ID); err == nil && len(s.Changed) > 0 {
+			return fmt.Sprintf("; the last to change files was %q: minion %s %s", e.Title, r.args[0], e.ID)
+		}
+	}
+	return ""
 }
 
 func (r *run) doctor(ctx context.Context, _ []string) error {

@@ -98,7 +98,8 @@ func fillResume(args []string) (filled []string) {
 			return append(filled, args[i:]...)
 		}
 		filled = append(filled, arg)
-		if (arg == "-r" || arg == "--resume") && (i+1 == len(args) || strings.HasPrefix(args[i+1], "-")) {
+		short := strings.HasPrefix(arg, "-") && strings.TrimLeft(arg[1:], "qv") == "r"
+		if (short || arg == "--resume") && (i+1 == len(args) || strings.HasPrefix(args[i+1], "-")) {
 			filled = append(filled, "")
 		}
 	}

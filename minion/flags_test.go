@@ -18,6 +18,7 @@ func TestWordAfterResumeIsItsTarget(t *testing.T) {
 		"--resume -v task":  {"", "task"},
 		"task --resume":     {"", "task"},
 		"--resume=3 task":   {"3", "task"},
+		"task -qr":          {"", "task"},
 		"-r -- -r":          {"", "-r"},
 		"-vr title another": {"title", "another"},
 	} {

@@ -25,7 +25,8 @@ func TestUsersToolPassesTheGateAndIsUndone(t *testing.T) {
 		return u.run("--json", "--approval", level, "stamp it")
 	}
 
-	stamp("a; b", "low").exits(3)
+	mentions(t, stamp("a; b", "low").exits(3).outcome().Error, "--approval medium")
+	mentions(t, stamp(u.path("~/outside"), "medium").exits(3).outcome().Error, "--approval high")
 	if got := only[chat.Approval](stamp(u.path("~/outside"), "medium").exits(3).events()); got[0].Risk != chat.High {
 		t.Errorf("the verdict did not see the argument: %+v", got)
 	}
@@ -62,6 +63,13 @@ func TestMCPServerStartsOnUseAndItsCallsNeedARule(t *testing.T) {
 	if got := only[chat.ToolResult](greet().exits(0).events()); got[1].Output != "Hi you" {
 		t.Errorf("with a rule: %+v", got)
 	}
+	long := strings.Repeat("line\n", 20000) + "the middle\n" + strings.Repeat("line\n", 20000)
+	server.Add(mock.Call("mcp", `{"server":"hello","tool":"greet","arguments":`+mock.Args("name", long)+`}`), mock.Say("done"))
+	cut := only[chat.ToolResult](u.run("--json", "greet me").exits(0).events())[0].Output
+	_, path, _ := strings.Cut(cut, "the whole text in ")
+	if path, _, _ = strings.Cut(path, "]"); path == "" || u.read(path) != "Hi "+long {
+		t.Errorf("a long result must be kept whole, in %q", path)
+	}
 	if r := u.run("mcp", "call", "hello", "greet", `{"name":"me"}`).exits(0); r.stdout != "Hi me\n" {
 		t.Error(r)
 	}
@@ -76,4 +84,19 @@ func TestMCPServerStartsInTheProjectOnlyWhenTold(t *testing.T) {
 	if u.read("~/.minion/started") != "a\n" || u.read("sub/started") != "b\n" {
 		t.Error("a server started in the wrong folder")
 	}
+}
+
+func TestResumedSessionIsOfferedTheToolsOfTheSettings(t *testing.T) {
+	t.Parallel()
+	server, u := serve(t, mock.Say("one"), mock.Say("two"), mock.Say("three"), mock.Say("four"))
+	u.run("one").exits(0)
+	u.write("~/.minion/config.toml", stampTool+"[mcp.docs]\ncommand = 'true'\n")
+	mentions(t, u.run("-c", "two").exits(0).stderr, "tools in the settings have changed")
+	mentions(t, server.Wait(2).Field("tools"), "stamp", "docs")
+	omits(t, u.run("-c", "three").exits(0).stderr, "changed")
+	keepsCache(t, server.Requests()[1:])
+	u.write("~/.minion/config.toml", "[mcp.wiki]\ncommand = 'true'\n")
+	u.run("-c", "four").exits(0)
+	mentions(t, server.Wait(4).Field("tools"), "wiki")
+	omits(t, server.Wait(4).Field("tools"), "stamp", "docs")
 }

@@ -91,3 +91,45 @@ func TestNothingSpoilsTheCache(t *testing.T) {
 		}
 	}
 }
+
+func TestUndoNamesTheSessionThatChangedFiles(t *testing.T) {
+	t.Parallel()
+	_, u := serve(t, writeCall("a.txt", "new"), mock.Say("ok"), mock.Say("because"))
+	u.run("--yolo", "--session", "work", "write it").exits(0)
+	u.run("why?").exits(0)
+	if mentions(t, u.run("undo").exits(1).stderr, `"why?"`, "minion undo work"); u.read("a.txt") != "new" {
+		t.Error("an earlier session was undone unasked")
+	}
+}
+
+func TestStoredEventsAreThoseOfTheRuns(t *testing.T) {
+	t.Parallel()
+	_, u := serve(t, mock.Call("read", `{"limit":"5","file_path":"a"}`), mock.Say("one"), mock.Say("two"), mock.Say("all is well"))
+	u.setenv("MINION_APROVAL=low") // draws a notice before the first prompt
+	live := u.pipe("one\ntwo\n", "--json", "--lines").exits(0).stdout
+	mentions(t, live, "MINION_APROVAL", `"name":"read_file","arguments":{"path":"a","limit":5}`)
+	live += u.pipe("/compact plain\n", "--json", "--lines", "-c").exits(0).stdout
+	live += u.pipe("/recover\n", "--json", "--lines", "-c").exits(0).stdout
+	if stored := u.run("show", "--json").exits(0).stdout; stored != live {
+		t.Errorf("stored:\n%s\nlive:\n%s", stored, live)
+	}
+}
+
+func TestWhatWasLearntOfAServerOutlivesItsFlag(t *testing.T) {
+	t.Parallel()
+	server, u := serve(t, mock.Fail(400, "tools param requires --jinja flag"), mock.Say("one"), mock.Say("two"))
+	for range 2 {
+		u.run("--url", server.URL, "--session", "s", "go").exits(0)
+	}
+	keepsCache(t, server.Requests()[1:])
+}
+
+func TestPythonMinionsObservationsAreNotKeptAsRequests(t *testing.T) {
+	t.Parallel()
+	server, u := serve(t, mock.Say("ok"))
+	steps := strings.Repeat(`{"role": "assistant", "content": "call"}, {"role": "user", "content": "Observation (list_dir): a"}, `, 4)
+	u.write("~/.minion/sessions/old.json", `{"messages": [{"role": "user", "content": "first"}, {"role": "assistant", "content": "done"},
+		{"role": "user", "content": "the real task"}, `+steps+`{"role": "assistant", "content": "so far"}]}`)
+	u.pipe("/compact plain\ngo on\n", "--lines", "-r", "old").exits(0)
+	mentions(t, server.Wait(1).Prompt(), "first", "the real task")
+}

@@ -9,10 +9,11 @@ import (
 
 // A journal is the state of the stored views of the events.
 type journal struct {
-	recording  bool       // the session has had a prompt in this run, so its events are stored
-	failed     bool       // and the user knows that storing them failed
-	transcript *os.File   // nil if none is being written
-	turn       chat.Usage // of the turn under way
+	recording  bool         // the session has had work in this run, so its events are stored
+	waiting    []chat.Event // those that came before
+	failed     bool         // the user knows that storing them failed
+	transcript *os.File     // nil if none is being written
+	turn       chat.Usage   // of the turn under way
 }
 
 func (j *journal) close() error {
@@ -31,39 +32,41 @@ func (a *App) emit(e chat.Event) {
 		a.journal.turn.Add(u)
 		a.Session.Usage.Add(u)
 	}
-	if err := a.record(e); err != nil && !a.journal.failed {
-		a.journal.failed = true
-		a.Emit(chat.Notice{Text: fmt.Sprintf("the transcript is incomplete: %v", err)})
+	if _, start := e.(chat.Start); !start && !chat.Transient(e) {
+		a.record(e)
 	}
 	a.Emit(e)
 }
 
-// record stores e. A run in which nothing is asked leaves no file.
-func (a *App) record(e chat.Event) error {
-	j := &a.journal
-	if chat.Transient(e) {
-		return nil
-	}
-	if _, start := e.(chat.Start); start {
-		return nil // stored with the first prompt
-	}
-	if _, prompt := e.(chat.User); prompt && !j.recording {
+// beginRecording has the events stored from this run's start on. A run in
+// which nothing is asked leaves no trace.
+func (a *App) beginRecording() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if j := &a.journal; !j.recording {
 		j.recording = true
-		if err := a.store(a.start()); err != nil {
-			return err
+		a.record(a.start())
+		for _, e := range j.waiting {
+			a.record(e)
 		}
+		j.waiting = nil
 	}
-	if !j.recording {
-		return nil
-	}
-	return a.store(e)
 }
 
-func (a *App) store(e chat.Event) error {
-	if err := a.Session.Record(e); err != nil || a.journal.transcript == nil {
-		return err
+func (a *App) record(e chat.Event) {
+	j := &a.journal
+	if !j.recording {
+		j.waiting = append(j.waiting, e)
+		return
 	}
-	return writeEvent(a.journal.transcript, e)
+	err := a.Session.Record(e)
+	if err == nil && j.transcript != nil {
+		err = writeEvent(j.transcript, e)
+	}
+	if err != nil && !j.failed {
+		j.failed = true
+		a.Emit(chat.Notice{Text: fmt.Sprintf("the transcript is incomplete: %v", err)})
+	}
 }
 
 func (a *App) start() chat.Start {

@@ -22,6 +22,7 @@ import (
 type link struct {
 	source config.Source
 	gone   error           // why a resumed session's source cannot be used
+	absent error           // why no server was found
 	quirks backend.Quirks  // learnt in earlier runs
 	client *backend.Client // nil until there is a server
 	mark   *os.File        // share-locked by every minion on this source
@@ -29,6 +30,9 @@ type link struct {
 }
 
 func (l *link) Complete(ctx context.Context, req chat.Request, emit func(chat.Event)) (chat.Reply, error) {
+	if l.client == nil {
+		return chat.Reply{}, cmp.Or(l.gone, l.absent)
+	}
 	return l.client.Complete(ctx, req, emit)
 }
 
@@ -66,7 +70,7 @@ func (a *App) connect(ctx context.Context) error {
 	}
 	if l.source.BaseURL == "" {
 		found, err := backend.Detect(ctx, cfg.Detect)
-		if err != nil {
+		if l.absent = err; err != nil {
 			return err
 		}
 		l.source = l.source.At(found.BaseURL)
@@ -154,28 +158,35 @@ func (a *App) SetThink(think config.Switch) {
 func (a *App) resumeLink(s *session.Session) link {
 	start, _ := a.Config.Select("") // New has checked it
 	l := link{source: start}
-	if a.KeepSource || s.Source == "" {
-		return l
+	if !a.KeepSource && s.Source != "" {
+		l.source, l.gone = a.storedSource(s)
+		if a.KeepModel {
+			l.source.Model = start.Model
+		}
+		if a.KeepContext {
+			l.source.Context = start.Context
+		}
 	}
-	var err error
-	switch l.source, err = a.Config.Select(s.Source); {
-	case s.Source == config.Unnamed && s.URL != "":
-		l.source = config.Source{Name: s.Source, ToolCalls: "auto"}.At(s.URL)
-	case err != nil:
-		l.source.Name = s.Source
-		l.gone = UsageError{fmt.Errorf("this session's source is gone, so nothing was sent; choose another with --source or /source (%w)", err)}
-	case l.source.BaseURL == "" && s.URL != "":
-		l.source = l.source.At(s.URL)
-	}
-	if a.KeepContext {
-		l.source.Context = start.Context
-	}
-	if l.source.Model = cmp.Or(s.Model, l.source.Model); a.KeepModel {
-		l.source.Model = start.Model
-	} else {
+	if l.source.BaseURL == s.URL && cmp.Or(l.source.Model, s.Model) == s.Model {
 		_ = json.Unmarshal(s.Quirks, &l.quirks) // what is lost is learnt again
 	}
 	return l
+}
+
+// storedSource returns the source and the model that s last used.
+func (a *App) storedSource(s *session.Session) (config.Source, error) {
+	src, err := a.Config.Select(s.Source)
+	switch {
+	case s.Source == config.Unnamed && s.URL != "":
+		src = config.Source{Name: s.Source, ToolCalls: "auto"}.At(s.URL)
+	case err != nil:
+		return config.Source{Name: s.Source, Model: s.Model},
+			UsageError{fmt.Errorf("this session's source is gone, so nothing was sent; choose another with --source or /source (%w)", err)}
+	case src.BaseURL == "" && s.URL != "":
+		src = src.At(s.URL)
+	}
+	src.Model = cmp.Or(s.Model, src.Model)
+	return src, nil
 }
 
 // Warm has a self-hosted server read the conversation so far into its cache,

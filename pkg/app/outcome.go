@@ -24,7 +24,7 @@ func (s Signal) Error() string { return "stopped by a signal: " + syscall.Signal
 
 var (
 	errStopped     = errors.New("interrupted")
-	errDenied      = errors.New("an action needed approval and nobody could be asked; allow it with --approval medium or a rule in [permissions]")
+	errDenied      = errors.New("an action needed approval and nobody could be asked")
 	errCheckFailed = errors.New("the check still fails")
 )
 

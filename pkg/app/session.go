@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -45,7 +46,7 @@ func (a *App) Open(id string) error {
 		level = a.Gate.Level()
 		a.closeSession()
 	}
-	a.Session, a.journal.recording = s, false
+	a.Session, a.journal.recording, a.journal.waiting = s, false, nil
 	if s.Saved() {
 		a.link.close()
 		a.link = a.resumeLink(s)
@@ -71,9 +72,8 @@ func (a *App) Start(ctx context.Context) error {
 		a.notify("this session was in %s; it now works in %s", s.Dir, dir)
 		a.Agent.Notes = append(a.Agent.Notes, "The working folder is now "+dir)
 	}
-	sameName := func(x, y chat.Spec) bool { return x.Name == y.Name }
-	if !slices.EqualFunc(a.Agent.Specs, chat.Specs(a.Agent.Tools), sameName) {
-		a.notify("the tools in the settings have changed; the model is shown the new list in a new session")
+	if s.Tools != nil && !sameSpecs(s.Tools, a.Agent.Specs) {
+		a.notify("the tools in the settings have changed, so the server will read this conversation again")
 	}
 	return err
 }
@@ -99,12 +99,13 @@ func (a *App) build(level config.Approval) {
 	}
 	a.Gate = approve.New(gate)
 
+	all, specs := a.tools()
 	percent := cfg.AutocompressPercent
 	if a.Agent != nil {
 		percent = a.Agent.Limits.CompactPercent
 	}
 	a.Agent = &agent.Agent{
-		Model: &a.link, Tools: a.tools(), Specs: s.Tools, Gate: a.Gate, Notes: s.Notes,
+		Model: &a.link, Tools: all, Specs: specs, Gate: a.Gate, Notes: s.Notes,
 		Emit: a.emit, Save: a.Save, Steer: a.TakeSteering, Changed: a.changed, Stash: a.stash,
 		Limits: agent.Limits{
 			Steps: cfg.MaxSteps, ReplyTokens: cfg.MaxTokens, FinalTokens: cfg.ForcedFinalMaxTokens,
@@ -113,9 +114,7 @@ func (a *App) build(level config.Approval) {
 			MalformedRetries: cfg.MalformedStreamRetries, CompactPercent: percent,
 		},
 	}
-	if a.prepared = s.Tools != nil; !a.prepared {
-		a.Agent.Specs = chat.Specs(a.Agent.Tools)
-	}
+	a.prepared = s.Tools != nil
 	a.Agent.Load(s.Messages, s.Usage.Context)
 }
 
@@ -131,16 +130,32 @@ func undoLog(cfg *config.Config, w *workspace.Workspace, id string) *undo.Log {
 	return undo.Open(filepath.Join(cfg.Home, "undo"), w, id)
 }
 
-func (a *App) tools() []*chat.Tool {
+// tools returns the tools, and how the model is shown them. The user's own are
+// as the settings have them now. The built-in ones stay as the session has
+// seen them, so that a new version of minion does not spoil the cache.
+func (a *App) tools() ([]*chat.Tool, []chat.Spec) {
 	cfg := a.Config
 	all := tools.Builtin(tools.Env{Workspace: a.Workspace, Shell: a.shell, ReadLines: cfg.ReadFileLines, Linters: cfg.Linters, Private: a.private()})
+	builtin := len(all)
 	for _, t := range cfg.Tools {
 		all = append(all, tools.Custom(t, a.shell))
 	}
 	if a.mcp != nil {
 		all = append(all, tools.MCP(a.mcp))
 	}
-	return all
+	specs := chat.Specs(all)
+	for _, seen := range a.Session.Tools {
+		if i := slices.IndexFunc(specs[:builtin], func(s chat.Spec) bool { return s.Name == seen.Name }); i >= 0 {
+			specs[i] = seen
+		}
+	}
+	return all, specs
+}
+
+func sameSpecs(x, y []chat.Spec) bool {
+	first, _ := chat.Marshal(x) // both have been JSON before
+	second, _ := chat.Marshal(y)
+	return bytes.Equal(first, second)
 }
 
 // NewMCP returns a client of the MCP servers in the settings.
@@ -159,7 +174,8 @@ func NewMCP(cfg *config.Config, w *workspace.Workspace) *mcp.Client {
 
 // prepare gives a session its system prompt, which then never changes. It
 // waits for the first need, by when the window is known. A session of the
-// Python minion has that program's prompt, which describes other tools.
+// Python minion has that program's prompt, which describes other tools, and
+// may have results in the user's role, which compaction must not keep as requests.
 func (a *App) prepare() {
 	if a.prepared {
 		return
@@ -168,6 +184,11 @@ func (a *App) prepare() {
 	rest := a.Agent.Messages
 	if len(rest) > 0 && rest[0].Role == chat.RoleSystem {
 		rest = rest[1:]
+	}
+	for i, m := range rest {
+		if m.Role == chat.RoleUser && strings.HasPrefix(m.Text, "Observation (") {
+			rest[i].Note = true
+		}
 	}
 	a.Agent.Load(append([]chat.Message{{Role: chat.RoleSystem, Text: a.systemPrompt()}}, rest...), 0)
 }
@@ -208,7 +229,7 @@ func (a *App) stash(text string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	path := fmt.Sprintf("%s/%.3x.txt", dir, sha256.Sum256([]byte(text)))
+	path := fmt.Sprintf("%s/%.5x.txt", dir, sha256.Sum256([]byte(text)))
 	return a.Workspace.Name(path), workspace.Write(path, strings.NewReader(text), 0o600)
 }
 

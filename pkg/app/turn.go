@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"minion/pkg/agent"
 	"minion/pkg/chat"
+	"minion/pkg/config"
 	"minion/pkg/session"
 	"minion/pkg/tools"
 )
@@ -60,11 +62,14 @@ func (a *App) turn(ctx context.Context, label string, run func() (string, error)
 	return o
 }
 
-// ready does what must come before a request.
+// ready does what must come before a request. With no server to be found the
+// request fails, and by then the prompt is saved.
 func (a *App) ready(ctx context.Context) error {
-	if err := a.connect(ctx); err != nil {
-		return err
+	if a.link.gone != nil {
+		return a.link.gone
 	}
+	_ = a.connect(ctx)
+	a.beginRecording()
 	a.prepare()
 	return nil
 }
@@ -76,18 +81,15 @@ func (a *App) conclude(ctx context.Context, err error) error {
 	case Outcome(err).Status == chat.StatusInterrupted:
 		a.Agent.Notes = append(a.Agent.Notes, "The user interrupted you.")
 	case denied && (err == nil || errors.Is(err, agent.ErrLimit)):
-		err = errDenied
+		next := max(a.Gate.Level()+1, config.ApproveMedium)
+		err = fmt.Errorf("%w; allow more with --approval %s or a rule in [permissions]", errDenied, next)
 	case err == nil:
 		a.describe(ctx)
-	default:
-		if !a.Session.Saved() {
-			return err
-		}
 	}
-	if saveErr := a.Save(); err == nil {
-		return saveErr
+	if !a.Session.Saved() {
+		return err
 	}
-	return err
+	return cmp.Or(err, a.Save())
 }
 
 // checker returns the agent's Verify for one turn: nil without a check.
@@ -170,13 +172,19 @@ func (a *App) Shell(ctx context.Context, command string) chat.Result {
 
 // Compact folds the earlier steps into a summary: the model's, or else a plain list.
 func (a *App) Compact(ctx context.Context, useModel bool) error {
-	if a.prepare(); !useModel {
+	if !useModel {
+		a.beginRecording()
+		a.prepare()
 		return a.Agent.Prune()
 	}
 	if err := a.ready(ctx); err != nil {
 		return err
 	}
-	return a.Agent.Compact(ctx)
+	err := a.Agent.Compact(ctx)
+	if err != nil && a.Session.Saved() {
+		_ = a.Save() // for the totals alone, in which a failed summary counts too
+	}
+	return err
 }
 
 // Context returns the size of the prompt as it stands, and its parts.

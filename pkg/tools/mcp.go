@@ -49,7 +49,7 @@ func planMCP(c *mcp.Client, in chat.Input) (*chat.Plan, error) {
 	given, tool, arguments := in.Args.String("server"), in.Args.String("tool"), in.Args.Object("arguments")
 	if given == "" && tool == "" && len(c.Names()) > 1 {
 		return &chat.Plan{Title: "servers", Run: func(context.Context, chat.Grant) (chat.Result, error) {
-			return chat.Result{Text: fitMCP("servers: "+strings.Join(c.Names(), ", "), in.Budget, "")}, nil
+			return chat.Result{Text: "servers: " + strings.Join(c.Names(), ", ")}, nil
 		}}, nil
 	}
 	server, err := c.Resolve(given)
@@ -93,8 +93,12 @@ func (u mcpUse) listing(tools []mcp.Tool) chat.Result {
 			break
 		}
 	}
-	text = fitMCP(cmp.Or(text, "(no tools)"), u.budget, "; give a word as tool to list those that mention it")
-	return chat.Result{Text: text, Summary: fmt.Sprintf("tools: %d", len(tools))}
+	if chat.Tokens(text) > u.budget {
+		const advice = "[cut: give a word as tool to list those that mention it]"
+		head := chat.Head(text, u.budget-chat.Tokens(advice)-1)
+		text = head[:strings.LastIndexByte(head, '\n')+1] + advice
+	}
+	return chat.Result{Text: cmp.Or(text, "(no tools)"), Summary: fmt.Sprintf("tools: %d", len(tools))}
 }
 
 // describe takes a name that is no tool's as a word to search for.
@@ -109,30 +113,14 @@ func (u mcpUse) describe(ctx context.Context, _ chat.Grant) (chat.Result, error)
 		}
 	}
 	text := fmt.Sprintf("Not called yet: add \"arguments\":{...} to call it.\n%s\n%s\n%s", t.Signature(), t.Description, t.Schema)
-	return chat.Result{Text: fitMCP(text, u.budget, ""), Summary: "schema"}, err
+	return chat.Result{Text: text, Summary: "schema"}, err
 }
 
+// call returns the whole result: the agent cuts a long one, and keeps the rest in a file.
 func (u mcpUse) call(ctx context.Context, _ chat.Grant) (chat.Result, error) {
 	res, err := u.client.Call(ctx, u.server, u.tool, u.arguments)
-	if err != nil {
-		return chat.Result{}, errors.New(fitMCP(err.Error(), u.budget-chat.Tokens("error: "), ""))
-	}
 	if res.Failed {
-		usage := fitMCP("\nusage: "+res.Tool.Signature(), u.budget/2, "")
-		return chat.Failure(errors.New(fitMCP(res.Text, u.budget-chat.Tokens("error: "+usage), "") + usage)), nil
+		err = fmt.Errorf("%s\nusage: %s", res.Text, res.Tool.Signature())
 	}
-	text := fitMCP(cmp.Or(res.Text, "(no output)"), u.budget, "; call with narrower arguments for the rest")
-	return chat.Result{Text: text, Summary: fmt.Sprintf("%d bytes", len(res.Text))}, nil
-}
-
-// fitMCP cuts text to a budget, and then says so, with advice.
-func fitMCP(text string, budget int, advice string) string {
-	if len(chat.Head(text, budget)) == len(text) {
-		return text
-	}
-	note := func(shown int) string {
-		return fmt.Sprintf("\n[cut: %d of %d bytes shown%s]", shown, len(text), advice)
-	}
-	head := chat.Head(text, budget-chat.Tokens(note(len(text)))-1)
-	return head + note(len(head))
+	return chat.Result{Text: cmp.Or(res.Text, "(no output)"), Summary: fmt.Sprintf("%d bytes", len(res.Text))}, err
 }

@@ -61,7 +61,7 @@ func TestMCPListsDescribesAndCalls(t *testing.T) {
 	call(`{"tool":"repeat"}`).fails("name a server: docs, wiki")
 }
 
-func TestMCPResultsKeepToTheBudget(t *testing.T) {
+func TestMCPListingsKeepToTheBudget(t *testing.T) {
 	c, tool := converse(t, nil), mcpTool(t, 100)
 	call := func(arguments string) answer { t.Helper(); return c.run(c.planWith(tool, arguments)) }
 	c.budget = 700
@@ -69,7 +69,6 @@ func TestMCPResultsKeepToTheBudget(t *testing.T) {
 	c.budget = 100
 	call(`{"server":"docs"}`).has("[cut: ", "give a word")
 	call(`{"server":"docs","tool":"ECHO"}`).is("repeat(text, times?:integer) Echoes a text")
-	call(`{"server":"docs","tool":"repeat","arguments":{"text":"é1 ","times":100000}}`).has("of 400000 bytes shown")
 }
 
 func TestOnlyAnMCPCallNeedsApproval(t *testing.T) {
