@@ -19,6 +19,7 @@ type cursor struct {
 	err   error // the first failure; readers do nothing useful after it
 
 	tools Tools
+	start int  // where the block began, past its marker
 	sure  bool // what was read can only be the start of a call
 }
 
@@ -67,7 +68,7 @@ func (c *cursor) fail(format string, args ...any) {
 	case c.short:
 		c.err = ErrCut
 	default:
-		near := strings.ToValidUTF8(c.s[max(c.i-30, 0):c.i], "")
+		near := strings.ToValidUTF8(c.s[min(max(c.i-30, c.start), c.i):c.i], "")
 		c.err = fmt.Errorf("%s after `%s`", fmt.Sprintf(format, args...), near)
 	}
 }

@@ -53,6 +53,8 @@ var dialects = []dialect{
 	{"<｜DSML｜ invoke ", readInvoke, "</｜DSML｜ invoke>", anywhere},
 	{"<invoke ", readInvoke, "</invoke>", anywhere},
 
+	{"<seed:tool_call>", nil, "</seed:tool_call>", anywhere}, // Seed-OSS
+
 	// Kimi K2
 	{"<|tool_calls_section_begin|>", nil, "<|tool_calls_section_end|>", anywhere},
 	{"<|tool_call_begin|>", readKimi, "<|tool_call_end|>", anywhere},

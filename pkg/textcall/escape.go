@@ -35,7 +35,7 @@ func rewriteMarkers(text string, rewrite func(marks string) string) string {
 			continue
 		}
 		rest := strings.TrimLeft(text[i+1:], mark)
-		if isMarker(text[i], rest) {
+		if isMarker(text[i], &cursor{s: rest}) {
 			end := len(text) - len(rest)
 			out.WriteString(text[copied : i+1])
 			out.WriteString(rewrite(text[i+1 : end]))
@@ -49,9 +49,8 @@ func rewriteMarkers(text string, rewrite func(marks string) string) string {
 }
 
 // isMarker reports whether a bracket and the text after it are a marker.
-func isMarker(bracket byte, rest string) bool {
-	c := cursor{s: rest}
-	c.accept("/")
+func isMarker(bracket byte, c *cursor) bool {
+	closing := c.accept("/")
 	if bracket == '<' && c.accept("｜") {
 		return true
 	}
@@ -66,15 +65,39 @@ func isMarker(bracket byte, rest string) bool {
 		return false
 	}
 	switch name {
-	case "tools", "tool_call", "tool_calls", "tool_response", "function_calls", "invoke", "minimax:tool_call":
+	case "tools", "tool_call", "tool_calls", "tool_response", "function_calls", "invoke", "minimax:tool_call", "seed:tool_call":
 		return c.peek(">", " ", "|>")
 	case "function", "parameter":
-		return c.peek("=") || rest[0] == '/' && c.peek(">")
+		return c.peek("=") || closing && c.peek(">")
 	case "think", "seed:think", "arg_key", "arg_value", "escape", "start_function_call", "end_function_call",
 		"start_function_response", "end_function_response", "start_of_turn", "end_of_turn", "s", "bos", "eos", "sop":
 		return c.peek(">", "|>")
 	}
 	return name != "" && (c.peek("|>") || piped && c.peek(">"))
+}
+
+// An unescaper applies Unescape to a text that comes in pieces.
+type unescaper struct{ held string }
+
+// next returns as much of the text as no further piece can change.
+func (u *unescaper) next(piece string) string {
+	const longestMarker = 256
+	text, end := u.held+piece, len(u.held)+len(piece)
+	if i := strings.LastIndexAny(text, "<["); i >= 0 && end-i < longestMarker {
+		c := cursor{s: text, i: i + 1}
+		marked := false
+		for c.accept(mark) {
+			marked = true
+		}
+		if marked && isMarker(text[i], &c) {
+			c.short = false
+		}
+		if c.short {
+			end = i
+		}
+	}
+	u.held = text[end:]
+	return Unescape(text[:end])
 }
 
 // rewriteStrings keeps every byte of args but those of the strings that change.

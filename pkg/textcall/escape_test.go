@@ -34,6 +34,22 @@ func TestEscapeLeavesCodeAlone(t *testing.T) {
 	}
 }
 
+func TestAnAnswerQuotesMarkersWithoutTheirDot(t *testing.T) {
+	const answer = "It has `<|im_end|>`, <s>old</s> and <·think>:\n```\n[INST]\n```\n" + hermes + " <"
+	if got := parse(strings.Split(Escape(answer), "")...); got != (view{text: answer, shown: answer}) {
+		t.Errorf("got %+v", got)
+	}
+	if got := parse(Escape(hermes)); got != (view{text: hermes, shown: hermes}) {
+		t.Errorf("a quoted call gave %+v", got)
+	}
+}
+
+func TestAFaultDoesNotQuoteTheMarker(t *testing.T) {
+	if got := parse("<tool_call>{'name':1}</tool_call>").fault; got != "expected a key in double quotes after `{`" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheProtocolReadsItsOwnCalls(t *testing.T) {
 	call := chat.Call{Name: "read_file", Args: `{"path":"a.go"}`}
 	if got := parse(FormatCall(call)); got != (view{calls: readA}) {
@@ -52,6 +68,14 @@ func FuzzEscape(f *testing.F) {
 		seen := Escape(text)
 		if got := Unescape(seen); got != text {
 			t.Fatalf("%q came back as %q", text, got)
+		}
+		var u unescaper
+		shown := ""
+		for i := range len(seen) {
+			shown += u.next(seen[i : i+1])
+		}
+		if shown += u.held; shown != text && len(text) < 200 {
+			t.Fatalf("%q was shown as %q", text, shown)
 		}
 		goStyle, _ := json.Marshal(seen)
 		for _, quoted := range []string{chat.Quote(seen), string(goStyle), strings.ReplaceAll(chat.Quote(seen), mark, `\u00b7`)} {

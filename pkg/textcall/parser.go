@@ -25,9 +25,10 @@ func (t Tools) has(name string) bool {
 
 // A Result is a reply, taken apart.
 type Result struct {
-	Text      string
+	Text      string // with the markers that it quotes restored
 	Reasoning string
 	Calls     []chat.Call // with valid arguments; raw values are JSON strings
+	Closed    bool        // a closing marker shows that the last call is whole
 	Fault     error       // why the call after Calls is not among them
 	OpenThink bool        // the reply began inside a think block
 }
@@ -55,6 +56,7 @@ var thinkTags = []struct{ start, end string }{
 type Parser struct {
 	answer, thought scanner
 	emit            func(chat.Delta)
+	restore         unescaper // of the answer, as it is shown
 
 	answering bool   // past the think blocks
 	end       string // the tag that ends the open think block
@@ -72,9 +74,21 @@ func NewParser(tools Tools, openThink bool, emit func(chat.Delta)) *Parser {
 	p.thought = scanner{tools: tools, show: func(text string) { emit(chat.Delta{Text: text, Reasoning: true}) }}
 	p.answer = scanner{tools: tools, thinking: true, show: func(text string) {
 		p.thought.showUpTo(p.thought.buf.Len())
-		emit(chat.Delta{Text: text, Reasoning: p.presume && p.answer.thinking})
+		p.show(p.restore.next(text))
 	}}
 	return p
+}
+
+func (p *Parser) show(text string) {
+	if text != "" {
+		p.emit(chat.Delta{Text: text, Reasoning: p.presume && p.answer.thinking})
+	}
+}
+
+// flush shows the end of a text, which turned out to be no marker.
+func (p *Parser) flush() {
+	p.show(p.restore.held)
+	p.restore = unescaper{}
 }
 
 // Text adds a piece of the reply's text.
@@ -167,6 +181,7 @@ func (p *Parser) think(final bool) bool {
 
 // endOpenThink turns the text so far, which has been shown, into reasoning.
 func (p *Parser) endOpenThink() {
+	p.flush()
 	a := &p.answer
 	p.thought.buf.WriteString(a.buf.String()[a.start:a.pos])
 	p.thought.shown = p.thought.buf.Len()
@@ -178,8 +193,9 @@ func (p *Parser) endOpenThink() {
 // holds nothing else. Cut says that the model did not end the reply itself.
 func (p *Parser) Close(cut bool) Result {
 	p.advance(true)
+	p.flush()
 	p.thought.scan(true)
-	res := Result{Text: p.answer.text(), Reasoning: p.thought.text(), OpenThink: p.openThink}
+	res := Result{Text: Unescape(p.answer.text()), Reasoning: p.thought.text(), OpenThink: p.openThink}
 	if p.tagged {
 		res.Reasoning = strings.TrimSpace(res.Reasoning)
 	}
@@ -187,7 +203,7 @@ func (p *Parser) Close(cut bool) Result {
 	called := r.calls != nil || r.fault != nil
 	if p.presume && p.answer.thinking { // the closing tag never came
 		if cut || called {
-			res.Text, res.Reasoning, res.OpenThink = "", res.Text, true
+			res.Text, res.Reasoning, res.OpenThink = "", p.answer.text(), true
 		} else if res.Text != "" {
 			p.emit(chat.Delta{Text: res.Text})
 		}
@@ -196,6 +212,6 @@ func (p *Parser) Close(cut bool) Result {
 	if res.Text == "" && !called && !slices.ContainsFunc(p.thought.run.calls, unknown) {
 		r = p.thought.run
 	}
-	res.Calls, res.Fault = r.calls, r.fault
+	res.Calls, res.Closed, res.Fault = r.calls, r.closed, r.fault
 	return res
 }

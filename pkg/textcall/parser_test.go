@@ -72,6 +72,8 @@ const (
 
 // spellings holds the call readA in each dialect.
 var spellings = map[string]string{
+	"Seed-OSS":            "<seed:tool_call>\n" + qwenXML + "\n</seed:tool_call>",
+	"leaked stop token":   hermes + "<|im_end|>",
 	"minion":              "[minion_tool_call]" + jsonA + "[/minion_tool_call]",
 	"Hermes":              hermes,
 	"Hermes unclosed":     "<tool_call>" + jsonA,

@@ -10,15 +10,16 @@ import (
 
 // A run is a sequence of blocks with nothing but space between them.
 type run struct {
-	calls []chat.Call // those before the first broken block
-	fault error       // why that block is broken
+	calls  []chat.Call // those before the first broken block
+	closed bool        // a marker ends the last block
+	fault  error       // why that block is broken
 }
 
 // readRun reads the blocks at the cursor, and reports whether they are calls
 // with which the text ends. If not, all that the cursor has passed is prose.
 func (c *cursor) readRun(at place) (r run, trailing bool) {
 	for d := c.opening(at); d != nil; d = c.opening(lineStart) {
-		start := c.i
+		c.start = c.i
 		if d.read != nil {
 			c.sure, c.err = false, nil
 			calls := d.read(c)
@@ -30,7 +31,7 @@ func (c *cursor) readRun(at place) (r run, trailing bool) {
 			// Even a marker alone is a call, if it has a line to itself.
 			begun := d.place == anywhere && (at != anywhere || r.calls != nil)
 			if !c.sure && (!begun || !errors.Is(err, ErrCut)) {
-				c.i = max(start, c.i-1)
+				c.i = max(c.start, c.i-1)
 				return r, false
 			}
 			if r.fault == nil {
@@ -40,8 +41,12 @@ func (c *cursor) readRun(at place) (r run, trailing bool) {
 				return r, begun || errors.Is(err, ErrCut) || strings.HasSuffix(strings.TrimSpace(c.s), "}")
 			}
 		}
-		for c.space(); c.accept(";") || c.closing(); {
-			c.space()
+		for r.closed = false; ; {
+			if c.space(); c.closing() {
+				r.closed = true
+			} else if !c.accept(";") {
+				break
+			}
 		}
 		// A model that goes on to write the result has made it up.
 		if c.atEnd() || c.peek("<tool_response>") {
@@ -65,8 +70,11 @@ func (c *cursor) opening(at place) *dialect {
 	return nil
 }
 
+// endsOfTurn are the stop tokens that a server may fail to strip.
+var endsOfTurn = []string{"<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<end_of_turn>", "<|observation|>", "<｜end▁of▁sentence｜>"}
+
 func (c *cursor) closing() bool {
-	return slices.ContainsFunc(dialects, func(d dialect) bool { return d.close != "" && c.accept(d.close) })
+	return c.accept(endsOfTurn...) || slices.ContainsFunc(dialects, func(d dialect) bool { return d.close != "" && c.accept(d.close) })
 }
 
 // passBroken moves on to the next marker, and reports whether there is one.
