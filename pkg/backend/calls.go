@@ -132,6 +132,7 @@ func (l *callList) continuesName(p *partialCall, more string) bool {
 func (l *callList) finish() (calls []chat.Call, fault error) {
 	for _, p := range l.list {
 		name, _, _ := strings.Cut(p.name, "<|") // gpt-oss leaks its header
+		name = strings.TrimPrefix(name, "functions.")
 		args, err := textcall.Repair(p.args.String())
 		switch {
 		case name == "" && p.args.Len() == 0:
@@ -152,18 +153,13 @@ func identify(calls []chat.Call, history []chat.Message) []chat.Call {
 	if len(calls) == 0 {
 		return nil
 	}
-	used := map[string]bool{}
-	for _, m := range history {
-		for _, call := range m.Calls {
-			used[call.ID] = true
-		}
-	}
 	for i, call := range calls {
-		if call.ID == "" || used[call.ID] {
-			call.ID = shortID(rand.Text())
+		same := func(c chat.Call) bool { return c.ID == call.ID }
+		holds := func(m chat.Message) bool { return slices.ContainsFunc(m.Calls, same) }
+		if call.ID == "" || slices.ContainsFunc(calls[:i], same) || slices.ContainsFunc(history, holds) {
+			calls[i].ID = shortID(rand.Text())
 		}
-		used[call.ID] = true
-		calls[i].ID, calls[i].Args = call.ID, textcall.UnescapeArgs(call.Args)
+		calls[i].Args = textcall.UnescapeArgs(call.Args)
 	}
 	return calls
 }

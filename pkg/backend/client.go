@@ -51,6 +51,9 @@ type Client struct {
 	patience time.Duration
 	wasText  bool // the text protocol was in use from the start, and is no news
 
+	historyMu sync.Mutex
+	history   history // of the latest request
+
 	mu         sync.Mutex
 	opts       Options
 	server     server
@@ -161,7 +164,11 @@ func (c *Client) Warm(ctx context.Context, req chat.Request) error {
 	}
 	req.MaxTokens = 1
 	for {
-		out, err := c.exchange(warming, c.form(), req, func(chat.Event) {})
+		f := c.form()
+		if slices.Contains(f.Dropped, f.limitKey()) { // nothing would end the reply
+			return nil
+		}
+		out, err := c.exchange(warming, f, req, func(chat.Event) {})
 		if err == nil || warming.Err() != nil {
 			return ctx.Err()
 		}

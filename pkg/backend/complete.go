@@ -27,8 +27,10 @@ type outcome struct {
 	chat.Reply
 	form         form
 	optional     []string // the request's fields that a server could do without
+	thought      int      // tokens of reasoning in the request
 	openThink    bool
 	unsure       bool // the stream ended without saying why
+	silent       bool // it held neither a token nor a count
 	cacheCounted bool // the server said how much of the prompt it had cached
 }
 
@@ -81,8 +83,10 @@ func (c *Client) attempt(ctx context.Context, req chat.Request, emit func(chat.E
 
 // exchange sends one request and reads its reply.
 func (c *Client) exchange(ctx context.Context, f form, req chat.Request, emit func(chat.Event)) (outcome, error) {
-	body, optional, err := f.encode(req)
-	out := outcome{form: f, optional: optional}
+	c.historyMu.Lock()
+	body, optional, err := f.encode(req, &c.history)
+	out := outcome{form: f, optional: optional, thought: c.history.thought}
+	c.historyMu.Unlock()
 	if err != nil {
 		return out, fmt.Errorf("cannot encode the request: %w", err)
 	}
@@ -105,7 +109,7 @@ func (c *Client) exchange(ctx context.Context, f form, req chat.Request, emit fu
 	}
 	out.Reply, out.openThink = s.reply(err != nil)
 	out.cacheCounted = s.timings != nil || s.usage != nil && cmp.Or(s.usage.In.Cached, s.usage.CacheHit) != nil
-	out.unsure = s.done && s.finish == ""
+	out.unsure, out.silent = s.done && s.finish == "", s.size == 0 && s.usage == nil
 	return out, err
 }
 
@@ -133,9 +137,9 @@ func (c *Client) review(req chat.Request, out outcome, emit func(chat.Event)) (c
 	}
 
 	// Templates may leave out reasoning, so it does not count as sent.
-	sent, read := req.Estimate, out.Usage.Prompt()
-	for _, m := range req.Messages {
-		sent -= chat.Tokens(m.Reasoning)
+	sent, read := req.Estimate-out.thought, out.Usage.Prompt()
+	if out.silent && out.form.server.kind == lmStudio { // one of its ways of refusing a long prompt
+		read = 0
 	}
 	f := c.form()
 	k := f.server.kind
@@ -147,7 +151,7 @@ func (c *Client) review(req chat.Request, out outcome, emit func(chat.Event)) (c
 		err := fmt.Errorf("%s cut the prompt from about %d tokens to %d; %s", k.name, sent, read, k.raise)
 		emit(chat.Notice{Text: err.Error() + discarding(out)})
 		return chat.Reply{Usage: out.Usage}, &chat.OverflowError{Err: err}
-	case sent > smallWindow/2 && read < sent/2:
+	case sent > smallWindow/2 && read < sent/2 && !out.silent:
 		c.sayOnce(emit, "the server counts less than half of the prompt's tokens, and may be cutting it; set its true window with --context")
 	}
 	return out.Reply, nil
@@ -195,6 +199,7 @@ type retrier struct {
 	c       *Client
 	emit    func(chat.Event)
 	retries int
+	cause   string // of the last retry
 	loading time.Duration
 }
 
@@ -224,7 +229,12 @@ func (r *retrier) wait(ctx context.Context, err error, out outcome) error {
 		return err
 	}
 	r.retries++
-	r.emit(chat.Notice{Text: fmt.Sprintf("%v%s; retry %d of %d in %v", err, discarding(out), r.retries, allowed, delay.Round(100*time.Millisecond))})
+	cause := err.Error()
+	if cause == r.cause {
+		cause = "the same again"
+	}
+	r.cause = err.Error()
+	r.emit(chat.Notice{Text: fmt.Sprintf("%s%s; retry %d of %d in %v", cause, discarding(out), r.retries, allowed, delay.Round(100*time.Millisecond))})
 	return r.pause(ctx, delay)
 }
 

@@ -131,6 +131,7 @@ func TestAnOverflowTeachesTheWindow(t *testing.T) {
 func TestTooLargeAnAllowanceIsLoweredWithoutCompaction(t *testing.T) {
 	for message, want := range map[string]string{
 		"'max_tokens' is too large: 16000. This model's maximum context length is 32768 tokens and your request has 20000 input tokens":                 "12768",
+		"max_tokens=16000 cannot be greater than max_model_len=max_total_tokens=32768.":                                                                 "",
 		"This model's maximum context length is 32768 tokens. However, you requested 16000 output tokens and your prompt contains at least 16769 input": "",
 	} {
 		m := mock.New(t, mock.Fail(400, message), mock.Say("Hi."))
@@ -159,6 +160,14 @@ func TestARefusalIsLearntOnceAndRemembered(t *testing.T) {
 		{400, `"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set`, `"tool_calls"`, "<tools>"},
 		{400, "library/m does not support tools", `"role":"tool"`, `Let me see.\n<tool_call>`},
 		{404, "No endpoints found that support tool use", `"tools"`, "<tools>"},
+		{422, `[{"type":"extra_forbidden","loc":["body","tools"],"msg":"Extra inputs are not permitted"}]`, `"tools"`, "<tools>"},
+		{400, `Invalid JSON payload received. Unknown name "tools": Cannot find field.`, `"tools"`, "<tools>"},
+		{400, "ollama does not support parameters: ['tools'], for model=m", `"tools"`, "<tools>"},
+		{500, "Unsupported param: tools", `"tools"`, "<tools>"},
+		{400, "Unrecognized request argument supplied: tools", `"tools"`, "<tools>"},
+		{400, "unknown field `return_progress`, expected one of `tools`, `stream`", "return_progress", `"tool_calls"`},
+		{501, "Streaming is not implemented", "stream_options", `"stream":false`},
+		{400, "max_completion_tokens is too large: 16000.This model supports at most 8192 completion tokens.", "max_tokens", "stream_options"},
 		{400, "Error: Jinja Exception: Tool call IDs should be alphanumeric strings with length 9!", "call_long", shortID("call_long_1")},
 		{400, "This model only supports single tool-calls at once!", `}},{"id"`, `"call_long_2"`},
 		{500, "Jinja Exception: System role not supported", `"system"`, `Be brief.\n\nhey`},
@@ -185,6 +194,36 @@ func TestARefusalIsLearntOnceAndRemembered(t *testing.T) {
 			}
 			contains(t, string(m.Wait(2).Body), test.then)
 		})
+	}
+}
+
+func TestARefusedSchemaDoesNotEndNativeCalls(t *testing.T) {
+	c := try(t, at(mock.New(t, mock.Fail(400, `Unknown name "const" at 'tools[0].function.parameters'`)).URL))
+	if _, err := c.complete(request()); err == nil || c.Quirks().TextCalls {
+		t.Errorf("got %v, and learnt %+v", err, c.Quirks())
+	}
+}
+
+func TestAWarmUpIsNeverUnbounded(t *testing.T) {
+	m := mock.New(t)
+	c := try(t, at(m.URL), func(o *Options) { o.Quirks.Dropped = []string{"max_tokens"} })
+	if err := c.Warm(t.Context(), request()); err != nil || len(m.Requests())+len(m.Warmups()) > 0 {
+		t.Errorf("%v, after %d requests", err, len(m.Requests()))
+	}
+}
+
+func TestLMStudiosSilenceOnALongPromptIsAnOverflow(t *testing.T) {
+	f := newFront(t, mock.New(t, mock.Reply{Raw: sse(stop)}, mock.Reply{Raw: sse(stop)}), routes{
+		"/v1/models":     `{"data":[{"id":"b"}]}`,
+		"/api/v0/models": `{"data":[{"id":"b","state":"loaded","loaded_context_length":8192}]}`,
+	})
+	c := try(t, at(f.url))
+	for estimate, want := range map[int]bool{500: false, 7000: true} {
+		req := request()
+		req.Estimate = estimate
+		if _, err := c.complete(req); errors.As(err, new(*chat.OverflowError)) != want {
+			t.Errorf("with %d tokens: %v", estimate, err)
+		}
 	}
 }
 

@@ -11,15 +11,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"minion/pkg/config"
 )
 
 const (
-	smallWindow   = 8192            // below this a task spends its time on compaction
-	patience      = time.Second     // how long a request with a known model waits for discovery
-	detectTimeout = 2 * time.Second // for a port that accepts and does not answer
-	maxRefreshes  = 3
+	smallWindow  = 8192        // below this a task spends its time on compaction
+	patience     = time.Second // how long a request with a known model waits for discovery
+	maxRefreshes = 3
 )
 
 // A server is what discovery has found.
@@ -144,7 +141,7 @@ func (c *Client) survey(ctx context.Context) (server, error) {
 		e, answered := errors.AsType[*serverError](err)
 		if s.model != "" && (answered && !e.loading() || ctx.Err() != nil) {
 			s.stale = answered && e.status >= 500
-		} else if !isNoSuchPath(err) {
+		} else if !answered || e.passing() || e.status == http.StatusUnauthorized {
 			return s, err
 		}
 	}
@@ -270,40 +267,4 @@ func (c *Client) warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("a window of %d tokens is small for coding; %s", window, raise))
 	}
 	return warnings
-}
-
-// Detect returns the first of urls at which a model server answers. It asks
-// them all at once, and sends no key.
-func Detect(ctx context.Context, urls []string) (config.Source, error) {
-	asking, cancel := context.WithTimeout(ctx, detectTimeout)
-	defer cancel()
-	answers := make([]chan error, len(urls))
-	for i, u := range urls {
-		answers[i] = make(chan error, 1)
-		go func() {
-			l := newLink(config.Source{BaseURL: u}, nil)
-			defer l.client.CloseIdleConnections()
-			offers, err := listModels(asking, l)
-			if err == nil && len(offers) == 0 {
-				err = errNoModel
-			}
-			answers[i] <- err
-		}()
-	}
-	second := "" // a server that has no model, or wants a key
-	for i, u := range urls {
-		err := <-answers[i]
-		e, answered := errors.AsType[*serverError](err)
-		if err == nil || answered && e.loading() {
-			return config.Source{Name: "local", BaseURL: u}, nil
-		}
-		if errors.Is(err, errNoModel) || answered && e.status == http.StatusUnauthorized && e.structured {
-			second = cmp.Or(second, u)
-		}
-	}
-	if second == "" {
-		return config.Source{}, cmp.Or(ctx.Err(), fmt.Errorf("no model server answers at %s; start one, "+
-			"such as `llama-server -m MODEL.gguf -c 32768` or `ollama serve`, or name yours with --url", strings.Join(urls, ", ")))
-	}
-	return config.Source{Name: "local", BaseURL: second}, nil
 }

@@ -152,8 +152,7 @@ func isNoSuchPath(err error) bool {
 
 func (e *serverError) refusesTools() bool {
 	return e.says("requires --jinja", "enable-auto-tool-choice", "support tool use", "not support tools", "not support tool call",
-		"not support function", "tools are not supported", "tools is not supported", "tools not supported", "tool use is not supported",
-		"calling is not supported", "calling is not enabled", "param: tools", "parameter: 'tools'", "supplied: tools")
+		"not support function", "tools are not supported", "tool use is not supported", "calling is not supported", "calling is not enabled")
 }
 
 func (e *serverError) garbled() bool {
@@ -167,7 +166,7 @@ func (e *serverError) overflow() bool {
 	return e.status == http.StatusRequestEntityTooLarge || e.status != http.StatusTooManyRequests && e.says(
 		"exceed_context_size", "context_length_exceeded", "context_window_exceeded", "context size", "context length", "context window",
 		"maximum allowed length", "maximum number of tokens", "exceed the configured limit", ">= n_ctx", "tokens to keep", "keep the first",
-		"exceeds max length", "prompt too long", "prompt is too long", "`max_new_tokens` must be", "max_new_tokens must be",
+		"exceeds max length", "greater than max_model_len", "prompt too long", "prompt is too long", "`max_new_tokens` must be", "max_new_tokens must be",
 		"no user query found") // Ollama has dropped the user's message to make room
 }
 
@@ -181,11 +180,17 @@ func (e *serverError) sizes() (window, prompt int) {
 		n, _ := strconv.Atoi(strings.Join(m[1:], ""))
 		return n
 	}
-	window = find(`(?:context (?:length|size)(?: is| of)?|allowed length|tokens allowed|limit of|n_ctx:?|must be <=) \(?(\d+)`)
+	window = find(`(?:context (?:length|size)(?: is| of)?|allowed length|tokens allowed|limit of|n_ctx:?|must be <=) \(?(\d+)` +
+		`|max_model_len=(?:\w+=)?(\d+)`)
 	// After "at least", vLLM's figure is not the prompt's size.
 	prompt = find(`(?:resulted in|request has|[Ii]nput length|The input|request|token count|n_keep:?|keep the first|Given:) \(?(\d+)` +
 		`|(\d+) (?:in the messages|tokens from the input|of text input)`)
 	return cmp.Or(e.window, window), cmp.Or(e.prompt, prompt)
+}
+
+// passing reports whether the status is one that time may cure.
+func (e *serverError) passing() bool {
+	return e.status == http.StatusRequestTimeout || e.status == http.StatusTooManyRequests || e.status > http.StatusNotImplemented
 }
 
 // retries returns how many of the allowed retries the error deserves.
@@ -195,7 +200,7 @@ func (e *serverError) retries(allowed int) int {
 		return 0
 	case e.status == http.StatusInternalServerError: // as often a request's fault as a server's
 		return min(allowed, 2)
-	case e.status == http.StatusRequestTimeout, e.status == http.StatusTooManyRequests, e.status > http.StatusNotImplemented:
+	case e.passing():
 		return allowed
 	}
 	return 0

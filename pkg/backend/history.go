@@ -1,10 +1,12 @@
 package backend
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,7 +22,7 @@ const (
 )
 
 // escapeNote explains textcall.Escape to the model.
-const escapeNote = "\n[Tags above have a · added so that they stay text. Write them so in calls; it is removed again.]"
+const escapeNote = "\n[Tags above have a · added so that they stay text. Write them so; it is removed again.]"
 
 // unsigned lets Gemini accept a call that it did not make itself.
 const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
@@ -36,34 +38,77 @@ type wireMessage struct {
 	CallID           string          `json:"tool_call_id,omitempty"`
 }
 
-// optional returns the fields of m that are not in every server's protocol.
-func (m wireMessage) optional() (keys []string) {
-	add := func(key string, present bool) {
-		if present {
-			keys = append(keys, key)
-		}
-	}
-	add("reasoning_content", m.ReasoningContent != nil)
-	add("reasoning", m.Reasoning != "")
-	add("reasoning_details", m.Details != nil)
-	add("extra_content", slices.ContainsFunc(m.Calls, func(c chat.Call) bool { return c.Extra != nil }))
-	return keys
+// A history is a conversation in a form that every template accepts: one
+// system message, then user and assistant in turn, each call with its result.
+// A message's form depends on nothing after it but its calls' results, so a
+// history is kept from one request to the next, and only added to.
+type history struct {
+	style
+	source   []chat.Message // what has been written; nil if nothing can be added
+	encoded  []byte         // the messages, with commas between them
+	optional []string       // their fields that are not in every server's protocol
+	thought  int            // tokens of reasoning in source
+	err      error
+
+	last     chat.Role
+	opening  string // goes before the first user's message
+	ids      map[string]bool
+	reasoned bool // a message so far holds reasoning
+	escaped  bool // a message so far had markers to escape
 }
 
-// history puts req's messages into a form that every template accepts: one
-// system message, then user and assistant in turn, each call with its result.
-// A message's form depends on nothing after it but its calls' results.
-func (f form) history(req chat.Request) []wireMessage {
-	w := historyWriter{form: f, ids: map[string]bool{}}
-	messages, system := req.Messages, ""
+// A style is all that shapes a history, apart from its messages.
+type style struct {
+	Quirks
+	kind          *kind
+	sendReasoning bool
+	system        string
+}
+
+// update makes w hold req's messages.
+func (w *history) update(f form, req chat.Request) {
+	messages, s := req.Messages, style{Quirks: f.Quirks, kind: f.server.kind, sendReasoning: f.opts.SendReasoning}
 	if len(messages) > 0 && messages[0].Role == chat.RoleSystem {
-		messages, system = messages[1:], messages[0].Text
+		messages, s.system = messages[1:], messages[0].Text
 	}
 	if f.TextCalls && len(req.Tools) > 0 {
-		system = join(system, "\n\n", textcall.Prompt(req.Tools))
+		s.system = join(s.system, "\n\n", textcall.Prompt(req.Tools))
 	}
-	if system != "" && !f.NoSystem {
-		w.out = append(w.out, wireMessage{Role: chat.RoleSystem, Text: system})
+	if !reflect.DeepEqual(s, w.style) || !w.continuedBy(messages) {
+		*w = history{style: s, ids: map[string]bool{}}
+		if s.NoSystem {
+			w.opening = s.system
+		} else if s.system != "" {
+			w.add(wireMessage{Role: chat.RoleSystem, Text: s.system})
+		}
+	}
+	w.write(messages[len(w.source):])
+	if w.last != chat.RoleUser && w.last != chat.RoleTool {
+		w.user(noPrompt) // or the server would continue the last message
+		w.source = nil
+	}
+}
+
+// continuedBy reports whether messages begin with all that w has written.
+func (w *history) continuedBy(messages []chat.Message) bool {
+	n := len(w.source)
+	if n == 0 || n > len(messages) || n < len(messages) && messages[n].Role == chat.RoleTool {
+		return false
+	}
+	sameCall := func(a, b chat.Call) bool {
+		return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args && bytes.Equal(a.Extra, b.Extra)
+	}
+	return slices.EqualFunc(w.source, messages[:n], func(a, b chat.Message) bool {
+		return a.Role == b.Role && a.Text == b.Text && a.Reasoning == b.Reasoning && a.CallID == b.CallID &&
+			bytes.Equal(a.Details, b.Details) && slices.EqualFunc(a.Calls, b.Calls, sameCall)
+	})
+}
+
+func (w *history) write(messages []chat.Message) {
+	for _, m := range messages {
+		m.Calls = slices.Clone(m.Calls) // the caller may change its own
+		w.source = append(w.source, m)
+		w.thought += chat.Tokens(m.Reasoning)
 	}
 	for len(messages) > 0 {
 		m, n := messages[0], 1
@@ -73,17 +118,30 @@ func (f form) history(req chat.Request) []wireMessage {
 		if m.Role == chat.RoleAssistant {
 			w.assistant(m, messages[1:n])
 		} else { // also a late system message, or a result without its call
-			w.user(textcall.Escape(m.Text))
+			w.user(w.escape(m.Text))
 		}
 		messages = messages[n:]
 	}
-	if last := w.last(); last != chat.RoleUser && last != chat.RoleTool {
-		w.user(noPrompt) // or the server would continue the last message
+}
+
+func (w *history) add(messages ...wireMessage) {
+	for _, m := range messages {
+		data, err := chat.Marshal(m)
+		if len(w.encoded) > 0 {
+			w.encoded = append(w.encoded, ',')
+		}
+		w.encoded, w.last, w.err = append(w.encoded, data...), m.Role, cmp.Or(w.err, err)
+		for key, present := range map[string]bool{
+			"reasoning_content": m.ReasoningContent != nil,
+			"reasoning":         m.Reasoning != "",
+			"reasoning_details": m.Details != nil,
+			"extra_content":     slices.ContainsFunc(m.Calls, func(c chat.Call) bool { return c.Extra != nil }),
+		} {
+			if present && !slices.Contains(w.optional, key) {
+				w.optional = append(w.optional, key)
+			}
+		}
 	}
-	if f.NoSystem {
-		w.out[0].Text = join(system, "\n\n", w.out[0].Text)
-	}
-	return w.out
 }
 
 func join(a, separator, b string) string {
@@ -93,40 +151,42 @@ func join(a, separator, b string) string {
 	return a + separator + b
 }
 
-type historyWriter struct {
-	form
-	out      []wireMessage
-	ids      map[string]bool
-	reasoned bool // a message so far holds reasoning
-}
-
-func (w *historyWriter) last() chat.Role {
-	if len(w.out) == 0 {
-		return chat.RoleSystem
+// escape makes the markers in a prompt or a result harmless.
+func (w *history) escape(text string) string {
+	escaped := textcall.Escape(text)
+	if escaped == text {
+		return text
 	}
-	return w.out[len(w.out)-1].Role
+	w.escaped = true
+	return escaped + escapeNote
 }
 
-func (w *historyWriter) user(text string) {
-	if last := w.last(); last == chat.RoleUser || last == chat.RoleTool {
-		w.out = append(w.out, w.reply(chat.Message{Text: noReply}))
+func (w *history) user(text string) {
+	if w.last == chat.RoleUser || w.last == chat.RoleTool {
+		w.add(w.reply(chat.Message{Text: noReply}))
 	}
-	w.out = append(w.out, wireMessage{Role: chat.RoleUser, Text: text})
+	w.add(wireMessage{Role: chat.RoleUser, Text: join(w.opening, "\n\n", text)})
+	w.opening = ""
 }
 
-func (w *historyWriter) assistant(m chat.Message, after []chat.Message) {
+func (w *history) assistant(m chat.Message, after []chat.Message) {
 	if len(m.Calls) == 0 && strings.TrimSpace(m.Text) == "" {
 		return
 	}
-	if last := w.last(); last != chat.RoleUser && last != chat.RoleTool {
+	if w.last != chat.RoleUser && w.last != chat.RoleTool {
 		w.user(noPrompt)
+	}
+	// An answer that quotes a marker gets back its dot. Until the model has
+	// seen one, a dot would only teach it to spoil its calls.
+	if w.escaped {
+		m.Text = textcall.Escape(m.Text)
 	}
 	w.reasoned = w.reasoned || m.Reasoning != ""
 	reply := w.reply(m)
 	calls, results := w.pair(m.Calls, after)
 	switch {
 	case len(calls) == 0:
-		w.out = append(w.out, reply)
+		w.add(reply)
 	case w.TextCalls:
 		texts := make([]string, len(calls))
 		for i, call := range calls {
@@ -137,7 +197,7 @@ func (w *historyWriter) assistant(m chat.Message, after []chat.Message) {
 		if !w.reasoned {
 			texts = append(texts, textcall.Reminder)
 		}
-		w.out = append(w.out, reply)
+		w.add(reply)
 		w.user(strings.Join(texts, "\n"))
 	default:
 		if w.BareCalls {
@@ -148,18 +208,19 @@ func (w *historyWriter) assistant(m chat.Message, after []chat.Message) {
 			size = 1
 		}
 		for reply.Calls = range slices.Chunk(calls, size) {
-			w.out = append(append(w.out, reply), results[:size]...)
+			w.add(reply)
+			w.add(results[:size]...)
 			reply, results = w.reply(chat.Message{}), results[size:]
 		}
 	}
 }
 
 // reply returns an assistant's message without its calls.
-func (w *historyWriter) reply(m chat.Message) wireMessage {
+func (w *history) reply(m chat.Message) wireMessage {
 	out := wireMessage{Role: chat.RoleAssistant, Text: m.Text}
 	sends := func(key string) bool {
-		return w.opts.SendReasoning && m.Reasoning != "" &&
-			slices.Contains(w.server.kind.reasoningKeys, key) && !slices.Contains(w.Dropped, key)
+		return w.sendReasoning && m.Reasoning != "" &&
+			slices.Contains(w.kind.reasoningKeys, key) && !slices.Contains(w.Dropped, key)
 	}
 	if sends("reasoning_content") || w.NeedsReasoning {
 		out.ReasoningContent = &m.Reasoning
@@ -174,7 +235,7 @@ func (w *historyWriter) reply(m chat.Message) wireMessage {
 }
 
 // pair returns calls in the server's form, and a result for each.
-func (w *historyWriter) pair(calls []chat.Call, after []chat.Message) ([]chat.Call, []wireMessage) {
+func (w *history) pair(calls []chat.Call, after []chat.Message) ([]chat.Call, []wireMessage) {
 	answers := map[string][]string{}
 	for _, m := range after {
 		answers[m.CallID] = append(answers[m.CallID], m.Text)
@@ -186,9 +247,6 @@ func (w *historyWriter) pair(calls []chat.Call, after []chat.Message) ([]chat.Ca
 		if texts := answers[call.ID]; len(texts) > 0 {
 			text, answers[call.ID] = texts[0], texts[1:]
 		}
-		if escaped := textcall.Escape(text); escaped != text {
-			text = escaped + escapeNote
-		}
 		if w.ShortIDs && !isShortID(call.ID) {
 			call.ID = shortID(call.ID)
 		}
@@ -198,13 +256,13 @@ func (w *historyWriter) pair(calls []chat.Call, after []chat.Message) ([]chat.Ca
 		w.ids[call.ID] = true
 		args, _ := textcall.Repair(call.Args) // another program may have stored anything
 		call.Args = textcall.EscapeArgs(cmp.Or(args, "{}"))
-		if i == 0 && call.Extra == nil && w.server.kind == gemini {
+		if i == 0 && call.Extra == nil && w.kind == gemini {
 			call.Extra = json.RawMessage(unsigned)
 		}
 		if slices.Contains(w.Dropped, "extra_content") {
 			call.Extra = nil
 		}
-		results[i] = wireMessage{Role: chat.RoleTool, Text: text, CallID: call.ID}
+		results[i] = wireMessage{Role: chat.RoleTool, Text: w.escape(text), CallID: call.ID}
 	}
 	return calls, results
 }

@@ -54,10 +54,42 @@ func strictest(f form, messages []wireMessage) error {
 	return nil
 }
 
+// written brings h up to date, and returns its messages.
+func written(t *testing.T, h *history, f form, req chat.Request) (messages []wireMessage) {
+	t.Helper()
+	h.update(f, req)
+	if err := json.Unmarshal(fmt.Appendf(nil, "[%s]", h.encoded), &messages); err != nil {
+		t.Fatal(err)
+	}
+	return messages
+}
+
+func TestAKeptHistoryFollowsEveryChange(t *testing.T) {
+	for name, change := range map[string]func(*form, *chat.Request){
+		"system":    func(_ *form, r *chat.Request) { r.Messages[0].Text = "Be long." },
+		"result":    func(_ *form, r *chat.Request) { r.Messages[3].Text = "(dropped)" },
+		"arguments": func(_ *form, r *chat.Request) { r.Messages[2].Calls[0].Args = "{}" },
+		"reasoning": func(_ *form, r *chat.Request) { r.Messages[2].Reasoning = "Hm." },
+		"shorter":   func(_ *form, r *chat.Request) { r.Messages = r.Messages[:2] },
+		"late":      func(_ *form, r *chat.Request) { r.Messages = append(r.Messages, result("d", "y")) },
+		"quirk":     func(f *form, _ *chat.Request) { f.TextCalls = true },
+		"kind":      func(f *form, _ *chat.Request) { f.server.kind = gemini },
+	} {
+		var kept history
+		f, req := form{server: server{kind: llamaCpp}, opts: Options{SendReasoning: true}}, request(assistant("", "c", "d"), result("c", "x"))
+		before := written(t, &kept, f, req)
+		change(&f, &req)
+		if got, want := written(t, &kept, f, req), written(t, new(history), f, req); !reflect.DeepEqual(got, want) || reflect.DeepEqual(got, before) {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
 func TestEachRequestExtendsTheLastAndSuitsAnyTemplate(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
 	maybe := func() bool { return r.IntN(3) == 0 }
 	pick := func(options ...string) string { return options[r.IntN(len(options))] }
+	var kept history
 	for range 300 {
 		f := form{server: server{kind: kinds[r.IntN(len(kinds))]}, opts: Options{SendReasoning: !maybe()}, Quirks: Quirks{
 			TextCalls: maybe(), ShortIDs: maybe(), SingleCalls: maybe(), BareCalls: maybe(), NoSystem: maybe(), NeedsReasoning: maybe(),
@@ -80,7 +112,10 @@ func TestEachRequestExtendsTheLastAndSuitsAnyTemplate(t *testing.T) {
 			}
 			req.Messages = append(req.Messages, step...)
 			before := fmt.Sprint(req.Messages)
-			now := f.history(req)
+			now := written(t, &kept, f, req)
+			if fresh := written(t, new(history), f, req); !reflect.DeepEqual(now, fresh) {
+				t.Fatalf("added to, the history is\n%+v\nand written afresh\n%+v", now, fresh)
+			}
 			if err := strictest(f, now); err != nil || before != fmt.Sprint(req.Messages) {
 				t.Fatalf("%v, with %+v\nin %+v", err, f.Quirks, now)
 			}
@@ -99,7 +134,7 @@ func TestOnlyAModelThatDoesNotReasonIsRemindedToAnswer(t *testing.T) {
 	for reasoning, want := range map[string]string{"": textcall.Reminder, "Hm.": "</tool_response>"} {
 		m := assistant("", "c")
 		m.Reasoning = reasoning
-		if got := f.history(request(m, result("c", "x")))[3].Text; !strings.HasSuffix(got, want) {
+		if got := written(t, new(history), f, request(m, result("c", "x")))[3].Text; !strings.HasSuffix(got, want) {
 			t.Errorf("after the reasoning %q came %q", reasoning, got)
 		}
 	}
@@ -213,8 +248,9 @@ func BenchmarkEncode(b *testing.B) {
 			req.Messages = append(req.Messages, assistant("Next.", id), result(id, strings.Repeat("if a[i] < b { return <p>x</p> }\n", 100)))
 		}
 		b.Run(fmt.Sprint(steps), func(b *testing.B) {
+			var h history
 			for b.Loop() {
-				if _, _, err := (form{server: server{kind: llamaCpp}}).encode(req); err != nil {
+				if _, _, err := (form{server: server{kind: llamaCpp}}).encode(req, &h); err != nil {
 					b.Fatal(err)
 				}
 			}

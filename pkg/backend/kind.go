@@ -23,7 +23,7 @@ type kind struct {
 }
 
 const (
-	templateKeep = `{"chat_template_kwargs":{"preserve_thinking":true,"clear_thinking":false}}`
+	templateKeep = `{"chat_template_kwargs":{"preserve_thinking":true,"clear_thinking":false,"truncate_history_thinking":false}}`
 	templateOn   = `{"chat_template_kwargs":{"enable_thinking":true,"thinking":true}}`
 	templateOff  = `{"chat_template_kwargs":{"enable_thinking":false,"thinking":false}}`
 	effortOn     = `{"reasoning_effort":"medium"}`

@@ -1,6 +1,8 @@
 package backend
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -59,18 +61,18 @@ func (f fields) add(object string) {
 }
 
 // encode returns the body of a request, and the fields in it that a server
-// could do without.
-func (f form) encode(req chat.Request) (body []byte, optional []string, err error) {
+// could do without. It brings h up to date.
+func (f form) encode(req chat.Request, h *history) (body []byte, optional []string, err error) {
 	all := f.options(req)
 	for _, key := range append([]string{"model", "messages", "stream", "tools"}, f.Dropped...) {
 		delete(all, key)
 	}
-	optional = slices.Collect(maps.Keys(all))
-	messages := f.history(req)
-	for _, m := range messages {
-		optional = append(optional, m.optional()...)
+	if f.NoStream {
+		delete(all, "stream_options")
 	}
-	all["model"], all["messages"], all["stream"] = f.server.model, messages, true
+	h.update(f, req)
+	optional = slices.AppendSeq(slices.Clone(h.optional), maps.Keys(all))
+	all["model"], all["stream"] = f.server.model, !f.NoStream
 	if len(req.Tools) > 0 && !f.TextCalls {
 		tools := make([]wireTool, len(req.Tools))
 		for i, spec := range req.Tools {
@@ -78,8 +80,9 @@ func (f form) encode(req chat.Request) (body []byte, optional []string, err erro
 		}
 		all["tools"] = tools
 	}
-	body, err = chat.Marshal(all)
-	return body, optional, err
+	head, err := chat.Marshal(all)
+	head = append(bytes.TrimSuffix(head, []byte("}")), `,"messages":[`...)
+	return bytes.Join([][]byte{head, h.encoded, []byte("]}")}, nil), optional, cmp.Or(err, h.err)
 }
 
 type wireTool struct {
@@ -100,10 +103,7 @@ func (f form) options(req chat.Request) fields {
 		all[k.sessionKey] = f.opts.Session
 	}
 	all.merge(f.body)
-	key := "max_tokens"
-	if f.CompletionTokens {
-		key = "max_completion_tokens"
-	}
+	key := f.limitKey()
 	own, _ := strconv.Atoi(fmt.Sprint(all[key]))
 	if limit := f.maxTokens(req); limit > 0 && (own <= 0 || limit < own) {
 		all[key] = limit
@@ -124,6 +124,14 @@ func (f form) options(req chat.Request) fields {
 		all.merge(sampler(f.opts.Recovery, k))
 	}
 	return all
+}
+
+// limitKey returns the name of the field that bounds a reply.
+func (f form) limitKey() string {
+	if f.CompletionTokens {
+		return "max_completion_tokens"
+	}
+	return "max_tokens"
 }
 
 // maxTokens fits the reply into the window, since some servers refuse a

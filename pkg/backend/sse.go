@@ -15,8 +15,9 @@ var errTooLarge = errors.New("the reply is larger than 16 MiB; lower max_tokens,
 // events it reads what servers send in their place: bare JSON on one line or
 // many, and events with no blank line between them.
 type eventReader struct {
-	lines *bufio.Scanner
-	stray []byte // the start of what was neither an event nor JSON
+	lines    *bufio.Scanner
+	stray    []byte // the start of what came outside events
+	streamed bool   // an event has come
 }
 
 func newEventReader(r io.Reader) *eventReader {
@@ -45,7 +46,7 @@ func (r *eventReader) next() ([]byte, error) {
 		field, value, _ := bytes.Cut(line, []byte(":"))
 		switch string(field) {
 		case "data":
-			line = bytes.TrimSpace(value)
+			line, r.streamed = bytes.TrimSpace(value), true
 		case "error": // older llama.cpp
 			line = fmt.Appendf(nil, `{"error":%s}`, value)
 		case "", "event", "id", "retry":
@@ -54,8 +55,8 @@ func (r *eventReader) next() ([]byte, error) {
 			}
 			continue
 		default:
+			r.stray = append(r.stray, line[:min(len(line), max(maxMessage-len(r.stray), 0))]...)
 			if len(pending) == 0 && line[0] != '{' && line[0] != '[' {
-				r.stray = append(r.stray, line[:min(len(line), max(maxMessage-len(r.stray), 0))]...)
 				continue
 			}
 		}

@@ -18,7 +18,8 @@ import (
 type chunk struct {
 	Choices []struct {
 		Delta, Message *delta
-		Finish         string `json:"finish_reason"`
+		Text           json.RawMessage // as in the older Completions protocol
+		Finish         string          `json:"finish_reason"`
 	}
 	Object   string
 	Error    any
@@ -57,6 +58,7 @@ type stream struct {
 	done     bool   // the server ended the stream in good order
 	size     int    // in bytes
 	thought  int    // characters of reasoning
+	chose    bool   // an event has had choices
 	answered bool   // something besides reasoning has come
 	usage    *usage
 	timings  *timings
@@ -87,12 +89,12 @@ func (s *stream) overthought() bool {
 // read takes in a reply's body, and shows each event to see.
 func (s *stream) read(body io.Reader, see func([]byte)) error {
 	events := newEventReader(body)
-	for seen := false; !s.overthought(); seen = true {
+	for !s.overthought() {
 		event, err := events.next()
 		switch {
 		case err != nil && s.finish != "": // only the figures are lost
 			return nil
-		case errors.Is(err, io.EOF) && !seen && len(events.stray) > 0:
+		case errors.Is(err, io.EOF) && !s.chose && !events.streamed && len(events.stray) > 0:
 			return &serverError{status: http.StatusNotFound, message: "the answer is not a chat completion: " + string(events.stray)}
 		case errors.Is(err, io.EOF):
 			return &networkError{errDropped}
@@ -125,13 +127,15 @@ func (s *stream) add(event []byte) error {
 	}
 	choice := c.Choices[0]
 	d := cmp.Or(choice.Delta, choice.Message)
-	if d != nil {
-		s.addDelta(d)
+	if d == nil {
+		d = &delta{Content: choice.Text}
 	}
+	s.chose = true
+	s.addDelta(d)
 	if s.size > maxBytes {
 		return errTooLarge
 	}
-	if len(s.calls.list) > maxCalls || d != nil && len(d.Calls) > maxCalls {
+	if len(s.calls.list) > maxCalls || len(d.Calls) > maxCalls {
 		return &chat.GarbledError{Err: errTooManyCalls}
 	}
 	reason := strings.ToLower(choice.Finish)
@@ -212,8 +216,10 @@ func (s *stream) reply(failed bool) (reply chat.Reply, openThink bool) {
 	parsed := s.parser.Close(cut)
 	m := chat.Message{Role: chat.RoleAssistant, Text: parsed.Text, Reasoning: withoutLoadingNote(parsed.Reasoning), Details: s.details.join()}
 	calls, fault := parsed.Calls, parsed.Fault
+	whole := parsed.Closed
 	if len(s.calls.list) > 0 {
 		calls, fault = s.calls.finish()
+		whole = false // a server may have closed the last call itself
 	}
 	switch {
 	case failed:
@@ -222,7 +228,7 @@ func (s *stream) reply(failed bool) (reply chat.Reply, openThink bool) {
 		calls, fault = nil, errors.New("no tool can be called now; answer in plain text")
 	case len(calls) > maxCalls:
 		calls, fault = nil, errTooManyCalls
-	case cut && fault == nil && calls != nil: // a server may have closed the last call itself
+	case cut && !whole && fault == nil && calls != nil:
 		calls, fault = calls[:len(calls)-1], textcall.ErrCut
 	}
 	m.Calls = identify(calls, s.req.Messages)

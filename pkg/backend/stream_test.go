@@ -91,6 +91,11 @@ var streams = []struct{ name, body, want string }{
 	{"cut, said to have stopped", sse(piece(i0, "read_file", `{"path":"a`), stop), "fault: read_file: " + textcall.ErrCut.Error()},
 	{"cut, and closed by the server", sse(piece(i0, "list_dir", "{}"), piece(i1, "read_file", argsB), length), "list_dir{} finish 1 fault: " + textcall.ErrCut.Error()},
 	{"a call after a broken one", sse(piece(i0, "read_file", "[1]"), piece(i1, "list_dir", "{}"), stop), "fault: read_file: the arguments are not a JSON object"},
+	{"cut after a text call's closing tag", sse(say(`<tool_call>{"name":"list_dir","arguments":{}}</tool_call><tool_response>a`), length), "list_dir{} finish 1"},
+	{"cut between a text call's arguments", sse(say("<tool_call>read_file<arg_key>path</arg_key><arg_value>a</arg_value>"), length), "finish 1 fault: " + textcall.ErrCut.Error()},
+	{"a namespace", sse(piece(i0, "functions.list_dir", "{}"), stop), "list_dir{}"},
+	{"the older protocol", `{"choices":[{"text":"Hi.","finish_reason":"stop"}]}`, "Hi."},
+	{"another protocol", `{"response":"Hi."}`, `error: the answer is not a chat completion: {"response":"Hi."} (HTTP 404)`},
 	{"a cut answer", sse(say("Half"), length), "Half finish 1"},
 	{"dropped", "data: " + say("Half") + "\n\ndata: " + piece(i0, "list_dir", "{}") + "\n\n", "Half error: " + errDropped.Error()},
 	{"dropped after the end", "data: " + say("All") + "\n\ndata: " + stop + "\n\ndata: {", "All"},
@@ -258,7 +263,7 @@ func FuzzStream(f *testing.F) {
 			}
 			ids[call.ID] = true
 		}
-		if _, _, err := (form{server: server{kind: openRouter}}).encode(request(reply.Message)); err != nil {
+		if _, _, err := (form{server: server{kind: openRouter}}).encode(request(reply.Message), new(history)); err != nil {
 			t.Fatalf("the reply cannot be sent back: %v", err)
 		}
 	})
