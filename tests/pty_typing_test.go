@@ -14,7 +14,7 @@ func TestREPLSendsWhatWasTyped(t *testing.T) {
 	for i, tc := range []struct{ keys, shows, want string }{
 		{"café 日本語 🙂", "> café 日本語 🙂", "café 日本語 🙂"},
 		{"日本" + keyLeft + "x" + "\x1b[1~" + "y", "> y日x本", "y日x本"},
-		{"one\x1b\rtwo\nthree\\", "> one\n  two\n  three\\", "one\ntwo\nthree\nfour"},
+		{"one\n" + keyLeft + "\x05two\x1b\rthree\\", "> one\n  two\n  three\\", "one\ntwo\nthree\nfour"},
 		{keyDelete + "\x00wrong" + ctrlC + "right", "> right", "right"},
 		{"one three\x1b[1;5Dtwo ", "> one two three", "one two three"},
 	} {

@@ -75,7 +75,8 @@ func TestAnswers(t *testing.T) {
 
 func TestAPasteIsNoAnswer(t *testing.T) {
 	for _, paste := range [][]any{
-		{pasteStart + "y" + pasteEnd}, {pasteStart + "y\r" + pasteEnd + "y\r"}, {"y\ry\r"}, {"y\r", 2 * enterWait, "and so on"},
+		{pasteStart + "y" + pasteEnd}, {pasteStart + "y\r" + pasteEnd + "y\r"}, {"y\ry\r"}, {"y\nno\n"},
+		{"y\r", 2 * enterWait, "and so on"},
 	} {
 		c, _ := openPTY(t)
 		c.keys.read = link(append(paste, time.Minute, "\r")...)

@@ -200,14 +200,14 @@ func (d *decoder) bound() {
 
 // burst returns the length of the unmarked paste that comes next, or 0. It
 // gives itself away by coming faster than anyone types: text on the heels of
-// Enter, or a great deal at once.
+// a line's end, or a great deal at once.
 func (d *decoder) burst(ctx context.Context) int {
 	n, wait := textLen(d.buf), enterWait
 	if d.wary {
 		wait = burstWait
 	}
-	for n < burstBytes && !hasLines(d.buf[:n]) {
-		if n < len(d.buf) || !bytes.ContainsRune(d.buf, '\r') || !d.more(ctx, wait) {
+	for n < burstBytes && !textAfter(d.buf[:n], "\r\n") {
+		if n < len(d.buf) || !bytes.ContainsAny(d.buf, "\r\n") || !d.more(ctx, wait) {
 			return 0
 		}
 		n += textLen(d.buf[n:])
@@ -219,16 +219,15 @@ func (d *decoder) burst(ctx context.Context) int {
 		}
 		n += textLen(d.buf[n:])
 	}
-	if !hasLines(d.buf[:n]) {
-		return len(bytes.TrimRight(d.buf[:n], "\r")) // one line, and then Enter
+	if !textAfter(d.buf[:n], "\r") {
+		return len(bytes.TrimRight(d.buf[:n], "\r")) // the only CR is the Enter that follows
 	}
 	return n
 }
 
-// hasLines reports whether there is text after an Enter in b.
-func hasLines(b []byte) bool {
-	_, after, _ := bytes.Cut(b, []byte("\r"))
-	return len(bytes.Trim(after, "\r\n")) > 0
+// textAfter reports whether b has text after one of the given line ends.
+func textAfter(b []byte, ends string) bool {
+	return bytes.ContainsAny(bytes.TrimRight(b, "\r\n"), ends)
 }
 
 // textLen returns how many bytes of b come before a key that no text holds.

@@ -31,7 +31,7 @@ func (t *Text) report(style color.Attribute, text string) {
 
 // wrap fits a safe line to what a terminal has after an indent, if that is worth having.
 func (t *Text) wrap(line string, indent int) []string {
-	if room := t.out.width() - indent; t.o.Terminal && room >= 20 {
+	if room := t.out.width() - indent; t.o.Terminal && room >= 12 {
 		return cells.Wrap(line, room)
 	}
 	return []string{line}

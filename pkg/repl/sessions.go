@@ -67,16 +67,14 @@ func parseListing(args string) (listing, error) {
 
 // sessions lists, searches, or recaps the one session that args names.
 func (r *repl) sessions(_ context.Context, args string) error {
-	if id, err := r.find(args); args != "" && err == nil {
-		s, err := r.app.Store.Read(id)
-		if err == nil {
-			r.text.Recap(s)
-		}
-		return err
-	}
 	l, err := parseListing(args)
 	if err != nil {
 		return err
+	}
+	if args != "" && l.query == args {
+		if id, err := r.find(args); err == nil {
+			return r.recap(id)
+		}
 	}
 	entries, more, err := r.app.Store.List(l.query, l.page, l.limit)
 	if err != nil {
@@ -99,6 +97,14 @@ func (r *repl) sessions(_ context.Context, args string) error {
 	}
 	r.text.Hint(hint)
 	return nil
+}
+
+func (r *repl) recap(id string) error {
+	s, err := r.app.Store.Read(id)
+	if err == nil {
+		r.text.Recap(s)
+	}
+	return err
 }
 
 // find returns the session that target names. A number means what it did on
