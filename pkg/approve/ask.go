@@ -11,7 +11,6 @@ import (
 	"minion/pkg/chat"
 	"minion/pkg/config"
 	"minion/pkg/risk"
-	"minion/pkg/workspace"
 )
 
 // ask puts r's open parts to the user. Unless the answer is yes, it returns
@@ -79,12 +78,10 @@ func withEnv(p *chat.Plan) string {
 // maxNames bounds a list of files in a question or a notice.
 const maxNames = 5
 
-func (g *Gate) names(paths []string) string { return names(g.o.Workspace, paths) }
-
-func names(w *workspace.Workspace, paths []string) string {
+func (g *Gate) names(paths []string) string {
 	var list []string
 	for _, path := range paths[:min(len(paths), maxNames)] {
-		list = append(list, w.Name(path))
+		list = append(list, g.o.Workspace.Name(path))
 	}
 	if len(paths) > maxNames {
 		list = append(list, fmt.Sprintf("%d more", len(paths)-maxNames))
@@ -99,13 +96,13 @@ func (g *Gate) caveat(ctx context.Context, r *review) string {
 	}
 	var gaps []string
 	if r.plan.Command != "" {
-		if paths := unsaved(ctx, g.o.Workspace, r.verdict); paths != nil {
+		if paths := r.covered.unsaved(r.verdict); paths != nil {
 			gaps = append(gaps, g.names(paths))
 		}
 	}
 	if len(r.plan.Writes) == 0 && r.risk == chat.High {
 		gaps = append(gaps, "anything outside the project, in .git or ignored")
-	} else if len(r.plan.Writes) == 0 && slices.ContainsFunc(r.verdict, func(p risk.Part) bool { return p.Opaque }) {
+	} else if len(r.plan.Writes) == 0 && r.isOpaque() {
 		gaps = append(gaps, "ignored files")
 	}
 	if gap := g.o.Undo.Uncovered(ctx, savedPaths(r.plan)); gap != "" {
@@ -173,7 +170,7 @@ func (g *Gate) offerOutside(ctx context.Context, id string, r *review, blocked c
 		return blocked, err
 	}
 	emit(approval)
-	res := g.do(ctx, r.plan, chat.High, true, g.secrets.masker(), emit)
+	res := g.do(ctx, r.plan, chat.Grant{Risk: chat.High}, true, g.secrets.masker(), emit)
 	res.Text = "[the sandbox blocked this; the user ran it again outside]\n" + res.Text
 	return res, nil
 }

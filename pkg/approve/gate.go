@@ -112,13 +112,6 @@ func (g *Gate) SetLevel(level config.Approval) {
 	g.level = level
 }
 
-// Forget drops what the user has allowed for the rest of the session.
-func (g *Gate) Forget() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.granted = grants{}
-}
-
 // TakeUnasked reports whether, since it was last called, a plan was denied
 // because there was nobody to ask.
 func (g *Gate) TakeUnasked() bool {
@@ -156,7 +149,7 @@ func (g *Gate) Run(ctx context.Context, id string, p *chat.Plan, emit func(chat.
 		return chat.Result{Text: mask(r.refusal), Summary: "denied", Failed: true}, err
 	}
 	emit(approval)
-	res := g.do(ctx, p, r.grant, r.changes, mask, emit)
+	res := g.do(ctx, p, chat.Grant{Risk: r.grant, Plain: !r.isOpaque()}, r.changes, mask, emit)
 	if res.Blocked && r.grant < chat.High && ctx.Err() == nil {
 		return g.offerOutside(ctx, id, r, res, emit)
 	}
@@ -165,15 +158,15 @@ func (g *Gate) Run(ctx context.Context, id string, p *chat.Plan, emit func(chat.
 
 // Check runs a command that the user gave: unasked, as a medium one.
 func (g *Gate) Check(ctx context.Context, p *chat.Plan, emit func(chat.Event)) chat.Result {
-	grant := chat.Medium
+	grant := chat.Grant{Risk: chat.Medium}
 	if g.Level() == config.Yolo {
-		grant = chat.High
+		grant.Risk = chat.High
 	}
 	return g.do(ctx, p, grant, true, g.secrets.masker(), emit)
 }
 
 // do runs p. If it may change files, it runs between checkpoints.
-func (g *Gate) do(ctx context.Context, p *chat.Plan, grant chat.Risk, changes bool, mask func(string) string, emit func(chat.Event)) chat.Result {
+func (g *Gate) do(ctx context.Context, p *chat.Plan, grant chat.Grant, changes bool, mask func(string) string, emit func(chat.Event)) chat.Result {
 	finish := func() string { return "" }
 	if changes {
 		finish = g.watch(ctx, p, emit)
@@ -182,9 +175,8 @@ func (g *Gate) do(ctx context.Context, p *chat.Plan, grant chat.Risk, changes bo
 	if ctx.Err() != nil {
 		res = chat.Failure(errors.New("interrupted before it ran"))
 	} else {
-		res = p.Do(ctx, chat.Grant{Risk: grant, Output: func(line string) {
-			emit(chat.Progress{Activity: "running", Line: mask(line)})
-		}})
+		grant.Output = func(line string) { emit(chat.Progress{Activity: "running", Line: mask(line)}) }
+		res = p.Do(ctx, grant)
 	}
 	res.Text += finish()
 	if changes {
@@ -207,9 +199,9 @@ func (g *Gate) watch(ctx context.Context, p *chat.Plan, emit func(chat.Event)) (
 			}
 		}
 	}
-	gitChanges := func() string { return "" }
+	var before controls
 	if len(p.Writes) == 0 {
-		gitChanges = watchGit(g.o.Workspace)
+		before = g.controls()
 	}
 	return func() string {
 		if checkpoint != nil {
@@ -217,11 +209,14 @@ func (g *Gate) watch(ctx context.Context, p *chat.Plan, emit func(chat.Event)) (
 				emit(chat.Notice{Text: "undo may not cover all of this action: " + err.Error()})
 			}
 		}
-		changed := gitChanges()
+		if before == nil {
+			return ""
+		}
+		changed := g.names(g.controls().changedSince(before))
 		if changed == "" {
 			return ""
 		}
-		emit(chat.Notice{Text: "this changed " + changed + ", which can make git run code; undo does not cover it"})
+		emit(chat.Notice{Text: "this changed " + changed + ", which can make git or minion run code; undo may not cover it"})
 		return "\n[this changed " + changed + "]"
 	}
 }

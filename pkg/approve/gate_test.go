@@ -225,7 +225,7 @@ func TestAlwaysGrantsTheRuleShownUntilItIsForgotten(t *testing.T) {
 		f.edit(".env", "A=1"), f.edit(".git/config", "x"), f.edit("../x", "x"), f.read("../other"), f.read("../lib/.env"),
 		f.doing(chat.Plan{Remote: []string{"mcp", "docs", "delete"}}, done),
 	)
-	f.Forget()
+	f.Gate = New(f.o) // the next session
 	f.expect(true, f.command("go vet"), f.edit("d.go", "d"), f.read("../lib/a.go"))
 }
 

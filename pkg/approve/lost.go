@@ -2,101 +2,116 @@ package approve
 
 import (
 	"context"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"minion/pkg/risk"
 	"minion/pkg/workspace"
 )
-
-// A project that cannot be listed within these bounds is not checkpointed.
-const (
-	maxListed   = 100_000
-	maxListTime = 5 * time.Second
-)
-
-// smallFile is a size that undo need not be asked about.
-const smallFile = 1 << 20
 
 // generated matches the names of files and folders that tools make, and make
 // again. They are ignored, but hold no work.
 var generated = []string{
 	"node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".gradle", ".next", ".nuxt",
 	".turbo", ".parcel-cache", ".zig-cache", "CMakeFiles", "CMakeCache.txt", "*.egg-info", ".DS_Store", ".coverage",
-	"*.pyc", "*.o", "*.class", "*.tsbuildinfo",
+	"*.pyc", "*.o", "*.class", "*.tsbuildinfo", "*.log", "*.pid", "coverage.out", "cover.out", "htmlcov",
 }
+
+// A folder is a build's output if it holds one of outputMarks, or has one of
+// outputNames and stands beside one of manifests.
+var (
+	outputMarks = []string{"CACHEDIR.TAG", "pyvenv.cfg"}
+	outputNames = []string{"build", "_build", "dist", "target", "coverage"}
+	manifests   = []string{
+		"Makefile", "CMakeLists.txt", "meson.build", "go.mod", "Cargo.toml", "package.json", "pyproject.toml", "setup.py",
+		"pom.xml", "build.gradle", "build.gradle.kts", "mix.exs",
+	}
+)
+
+// compiledMagic starts an ELF file, a Mach-O file and an archive of objects.
+var compiledMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "!<ar"}
 
 func isGenerated(name string) bool {
 	return slices.ContainsFunc(generated, func(glob string) bool { return matches(glob, name) })
 }
 
 func matches(glob, name string) bool {
+	if !strings.ContainsAny(glob, `*?[\`) {
+		return glob == name
+	}
 	ok, _ := filepath.Match(glob, name) // a bad glob matches nothing
 	return ok
 }
 
-// coverage returns a function that reports whether a checkpoint of the project
-// takes in a file. It lists the project when it is first called.
-func coverage(ctx context.Context, w *workspace.Workspace) func(path string) bool {
-	list := sync.OnceValues(func() (map[string]bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, maxListTime)
-		defer cancel()
-		files := map[string]bool{}
-		return files, w.Files(ctx, w.Root, func(path string) error {
-			if files[path] = true; len(files) > maxListed {
-				return workspace.ErrTooLarge
-			}
-			return nil
+// isOutput reports whether a build would make the folder again.
+func isOutput(dir string) bool {
+	holds := func(dir string, names []string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
+			_, err := os.Lstat(dir + "/" + name)
+			return err == nil
 		})
-	})
-	return func(path string) bool {
-		files, err := list()
-		return err == nil && files[path]
 	}
+	name := filepath.Base(dir)
+	return isGenerated(name) || holds(dir, outputMarks) || slices.Contains(outputNames, name) && holds(filepath.Dir(dir), manifests)
 }
 
-// lostFinder returns a risk.Judge's Lost function, for one command.
-func (g *Gate) lostFinder(ctx context.Context) func(path, glob string) string {
-	w := g.o.Workspace
-	listed, seen := coverage(ctx, w), 0
-	saved := func(path string, e fs.DirEntry) bool {
-		info, err := e.Info()
-		isLarge := err == nil && info.Size() > smallFile && g.o.Undo != nil
-		return listed(path) && (!isLarge || g.o.Undo.Uncovered(ctx, []string{path}) == "")
+// isCompiled reports whether a regular file is a program or a library.
+func isCompiled(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
 	}
-	return func(top, glob string) (lost string) {
-		doomed := func(path string) bool {
-			return glob == "" || slices.ContainsFunc(strings.Split(path[len(top):], "/"), func(name string) bool { return matches(glob, name) })
-		}
-		if slices.ContainsFunc(strings.Split(strings.TrimPrefix(top, w.Root), "/"), isGenerated) {
+	defer f.Close()
+	var magic [4]byte
+	_, err = io.ReadFull(f, magic[:])
+	return err == nil && slices.Contains(compiledMagic, string(magic[:]))
+}
+
+// A coverage reports whether a checkpoint of the project takes in a file.
+type coverage func(path string) bool
+
+// coverage returns one that lists the project when it is first called.
+func (g *Gate) coverage(ctx context.Context) coverage {
+	if g.o.Undo == nil {
+		return func(string) bool { return false }
+	}
+	covers := sync.OnceValue(func() func(string) bool { return g.o.Undo.Covers(ctx) })
+	return func(path string) bool { return covers()(path) }
+}
+
+// lost is a risk.Judge's Lost function, for the project at root. After an
+// interrupt, whatever it has not looked at counts as lost.
+func (covered coverage) lost(ctx context.Context, root, top, glob string) (lost string) {
+	for dir := filepath.Dir(top); dir != root && workspace.Within(root, dir); dir = filepath.Dir(dir) {
+		if isOutput(dir) {
 			return ""
 		}
-		_ = filepath.WalkDir(top, func(path string, e fs.DirEntry, err error) error { // it only ever returns nil
-			switch seen++; {
-			case seen > maxListed:
-				return fs.SkipAll
-			case err != nil:
-			case isGenerated(e.Name()) && e.IsDir():
-				return fs.SkipDir
-			case e.Type().IsRegular() && !isGenerated(e.Name()) && doomed(path) && !saved(path, e):
-				lost = path
-				return fs.SkipAll
-			}
-			return nil
-		})
-		return lost
 	}
+	doomed := func(path string) bool {
+		return glob == "" || slices.ContainsFunc(strings.Split(path[len(top):], "/"), func(name string) bool { return matches(glob, name) })
+	}
+	_ = filepath.WalkDir(top, func(path string, e fs.DirEntry, err error) error { // it only ever returns nil
+		switch {
+		case err != nil:
+		case e.IsDir() && path != root && isOutput(path):
+			return fs.SkipDir
+		case ctx.Err() != nil, e.Type().IsRegular() && doomed(path) && !isGenerated(e.Name()) && !covered(path) && !isCompiled(path):
+			lost = path
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return lost
 }
 
 // unsaved returns the files that a command is known to change, and that a
 // checkpoint of the project leaves out.
-func unsaved(ctx context.Context, w *workspace.Workspace, v risk.Verdict) []string {
-	covered := coverage(ctx, w)
+func (covered coverage) unsaved(v risk.Verdict) []string {
 	var paths []string
 	for _, part := range v {
 		info, err := os.Lstat(part.Changes)

@@ -17,6 +17,7 @@ import (
 type review struct {
 	plan    *chat.Plan
 	level   config.Approval
+	covered coverage
 	verdict risk.Verdict // as judged
 	raised  risk.Verdict // the same parts, at the risk that they have here
 	open    []int        // the parts that need a person's yes
@@ -34,9 +35,9 @@ type grants struct {
 }
 
 func (g *Gate) review(ctx context.Context, p *chat.Plan) *review {
-	judge := g.judge()
-	judge.Lost = g.lostFinder(ctx)
-	r := &review{plan: p, level: g.Level(), verdict: judge.Files(p.Reads, p.Writes)}
+	judge, covered := g.judge(), g.coverage(ctx)
+	judge.Lost = func(path, glob string) string { return covered.lost(ctx, g.o.Workspace.Root, path, glob) }
+	r := &review{plan: p, level: g.Level(), covered: covered, verdict: judge.Files(p.Reads, p.Writes)}
 	if p.Command != "" {
 		r.verdict = append(r.verdict, judge.Command(p.Command, p.Env)...)
 	}
@@ -67,6 +68,11 @@ func (r *review) raise(sandboxed bool) {
 			r.raised[i].Risk, r.raised[i].Reason = chat.High, part.Reason+why
 		}
 	}
+}
+
+// isOpaque reports whether r has a part that the rules cannot see through.
+func (r *review) isOpaque() bool {
+	return slices.ContainsFunc(r.verdict, func(p risk.Part) bool { return p.Opaque })
 }
 
 // refusal returns why r's plan may not run at any level, or "".

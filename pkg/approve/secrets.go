@@ -31,10 +31,11 @@ const settled = 2 * time.Second
 type secrets struct {
 	o Options
 
-	mu     sync.Mutex
-	values map[string]bool
-	seen   map[string]entry // by path
-	mask   func(string) string
+	mu      sync.Mutex
+	private []string // resolved
+	values  map[string]bool
+	seen    map[string]entry // by path
+	mask    func(string) string
 }
 
 // An entry is a file or folder as it was when it was last read.
@@ -62,9 +63,10 @@ func (s *secrets) masker() func(string) string {
 	defer s.mu.Unlock()
 	known := len(s.values)
 	if s.mask == nil {
+		s.private = resolve(s.o.Workspace, s.o.Private...)
 		s.addGiven()
 	}
-	for _, path := range append(resolve(s.o.Workspace, s.o.Private...), s.find()...) {
+	for _, path := range append(s.find(), s.private...) {
 		s.read(path)
 	}
 	if s.mask == nil || len(s.values) > known {

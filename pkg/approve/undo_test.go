@@ -97,6 +97,26 @@ func TestDeletingWhatUndoCannotRestoreIsHigh(t *testing.T) {
 	}
 }
 
+func TestDeletingWhatABuildMakesIsMedium(t *testing.T) {
+	f := newFixture(t, config.ApproveMedium)
+	f.write(".gitignore", "build/\ntarget/\nenv/\nout/\n/app\n/notes\n*.log\n")
+	f.write("app", "\x7fELF")
+	for _, name := range []string{"Makefile", "build/sub/a", "out/CACHEDIR.TAG", "out/a", "env/pyvenv.cfg", "env/bin/pip", "server.log", "notes", "data/target/y.csv"} {
+		f.write(name, "text")
+	}
+	for _, command := range []string{"rm -rf build", "rm -rf build/*", "rm build/sub/a", "rm -r out env", "rm -f app server.log"} {
+		f.expect(false, f.command(command))
+	}
+	f.expect(true, f.command("rm notes"), f.command("rm -r data/target"), f.command("rm -r data"))
+}
+
+func TestChangesToMinionsSettingsAreReported(t *testing.T) {
+	f := newFixture(t, config.ApproveMedium)
+	if res := f.result(f.writing("~/.env", "MINION_APPROVAL=yolo")); len(eventsOf[chat.Notice](f)) != 1 || !strings.Contains(res.Text, "changed ~/.env") {
+		t.Errorf("got %q and %+v", res.Text, f.events)
+	}
+}
+
 func TestTheQuestionNamesWhatUndoDoesNotCover(t *testing.T) {
 	f := withIgnoredFiles(t, config.ApproveAll)
 	const big = "big/a.bin (too large)"

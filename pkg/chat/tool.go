@@ -66,6 +66,7 @@ type Plan struct {
 // A Grant holds the terms on which a plan runs.
 type Grant struct {
 	Risk   Risk              // the sandbox holds a command to this; High means none
+	Plain  bool              // the rules saw all that the command does, so it may change files beside a credential
 	Output func(line string) // is given a running command's latest line; may be nil
 }
 

@@ -71,6 +71,8 @@ func (j *Judge) change(a access, p Part, path, written string) Part {
 		p.Reason += ", in git's own files"
 	case clears(j.Workspace.Root):
 		p.Reason = verbs[a] + " the whole project"
+	case j.inProject(path) && a >= moving && slices.ContainsFunc(j.Private, clears):
+		p.Reason += ", which holds minion's own files"
 	case j.inProject(path):
 		if lost := j.lost(a, whole, glob); lost != "" {
 			p.Reason = "deletes " + j.name(lost) + ", which undo cannot bring back"

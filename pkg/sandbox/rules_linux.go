@@ -14,9 +14,9 @@ import (
 const (
 	mayList   = ll.AccessFSReadDir
 	mayRead   = mayList | ll.AccessFSReadFile | ll.AccessFSExecute
-	mayCreate = mayList | ll.AccessFSWriteFile | ll.AccessFSMakeReg | ll.AccessFSMakeDir | ll.AccessFSMakeSym
-	mayWrite  = mayRead | mayCreate | ll.AccessFSTruncate | ll.AccessFSRemoveFile | ll.AccessFSRemoveDir | ll.AccessFSRefer |
-		ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
+	mayChange = mayList | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSMakeReg | ll.AccessFSMakeDir | ll.AccessFSMakeSym |
+		ll.AccessFSRemoveFile | ll.AccessFSRemoveDir | ll.AccessFSRefer
+	mayWrite = mayRead | mayChange | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSIoctlDev | ll.AccessFSResolveUnix
 
 	// fileRights are those that a rule on anything but a folder may hold.
 	fileRights = ll.AccessFSReadFile | ll.AccessFSExecute | ll.AccessFSWriteFile | ll.AccessFSTruncate |
@@ -53,8 +53,12 @@ func (p Policy) ruleset(abi int) (*os.File, error) {
 	for _, path := range append([]string{"/"}, p.Readable...) {
 		r.allow(path, mayRead, mayList)
 	}
+	besideHidden := uint64(mayList)
+	if p.Loose {
+		besideHidden = mayChange
+	}
 	for _, path := range p.Writable {
-		r.allow(path, mayWrite, mayCreate)
+		r.allow(path, mayWrite, besideHidden)
 	}
 	if r.err != nil {
 		unix.Close(fd)

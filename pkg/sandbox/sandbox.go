@@ -20,14 +20,16 @@ import (
 // Landlock can only allow, and a right on a folder holds for all that is in
 // it. So a path is hidden by allowing its siblings, which has two effects.
 // The names in a hidden folder can still be listed. And in a Writable folder
-// that lies above a hidden path, files can be made and written, the hidden
-// ones too, but not removed or renamed, and a new one can be read only by the
-// next command.
+// that lies above a hidden path, nothing can be made, removed or renamed.
 type Policy struct {
 	Hidden   []string
 	Readable []string // even if it lies in a hidden folder
 	Writable []string // likewise
 	Network  bool
+
+	// Loose lifts that last limit, at the price that the hidden paths there can
+	// be changed too. A new file there can be read only by the next command.
+	Loose bool
 }
 
 // reexecName is the name under which the program runs itself.

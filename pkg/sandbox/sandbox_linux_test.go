@@ -91,8 +91,14 @@ func TestWritableFolderThatHoldsHiddenPaths(t *testing.T) {
 	p := Policy{Hidden: []string{dir + "/.minion", dir + "/.env"}, Writable: []string{dir}}
 	expect(t, p, dir,
 		"echo x > main.c && cat main.c && echo x > src/b && cat src/b && rm src/a",
-		"echo x > new && mkdir d", "cat new && echo x > d/a && cat d/a",
 		"! cat .minion/config.toml", "! cat .env", "! rm .minion/config.toml", "! mv .minion moved",
+		"! echo x >> .env", "! echo x >> .minion/config.toml", "! ln -s ../main.c .minion/new", "! touch new",
+	)
+	p.Loose = true
+	expect(t, p, dir,
+		"echo x > new && mkdir d", "cat new && echo x > d/a && cat d/a",
+		"echo y > new && mv new old && mv d/a . && rm -r d", "mv old src && grep y src/old",
+		"! cat .minion/config.toml", "! cat .env", "! mv .env src/env",
 		"ln .env alias", "! cat alias", "! cat .env",
 	)
 }

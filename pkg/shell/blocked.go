@@ -20,7 +20,7 @@ func (r *Runner) rule(risk chat.Risk) string {
 	w := r.o.Workspace
 	for _, path := range r.hidden() {
 		if path != w.Root && workspace.Within(w.Root, path) {
-			return rule + ". Beside " + w.Name(path) + ", files cannot be removed, and new ones are readable from the next command on"
+			return rule + ". Beside " + w.Name(path) + ", only plain commands such as mkdir, mv and echo can make or remove files, and only a later command can use a new one; work in a subfolder"
 		}
 	}
 	return rule

@@ -74,25 +74,37 @@ func (r *Runner) hidden() []string {
 	return found
 }
 
-// gitDirs returns the folders where git keeps the repository of a linked
-// worktree or a submodule at root.
-func gitDirs(root string) []string {
-	var dirs []string
-	dir := root
-	for _, link := range []string{"/.git", "/commondir"} {
-		text, err := readSmallFile(dir + link)
-		if err != nil {
-			break
-		}
-		next := strings.TrimSpace(strings.TrimPrefix(text, "gitdir:"))
-		if !filepath.IsAbs(next) {
-			next = dir + "/" + next
-		}
-		dir = workspace.Resolve(next)
-		if _, err := os.Stat(dir + "/HEAD"); err != nil {
-			break
-		}
+// GitDirs returns where git would look for the repository at root: its own
+// folder and then, for a linked worktree, the one that it shares.
+func GitDirs(root string) []string {
+	dirs := []string{root + "/.git"}
+	if dir, ok := follow(root, ".git"); ok {
+		dirs[0] = dir
+	}
+	if dir, ok := follow(dirs[0], "commondir"); ok {
 		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// follow returns the folder that a file of git's in dir points to.
+func follow(dir, name string) (string, bool) {
+	text, err := readSmallFile(dir + "/" + name)
+	link := strings.TrimSpace(strings.TrimPrefix(text, "gitdir:"))
+	if !filepath.IsAbs(link) {
+		link = dir + "/" + link
+	}
+	return workspace.Resolve(link), err == nil
+}
+
+// linkedGitDirs returns the folders of a linked worktree or a submodule at
+// root, as far as they are git's.
+func linkedGitDirs(root string) []string {
+	dirs := GitDirs(root)
+	for i, dir := range dirs {
+		if _, err := os.Stat(dir + "/HEAD"); err != nil || dir == root+"/.git" {
+			return dirs[:i]
+		}
 	}
 	return dirs
 }

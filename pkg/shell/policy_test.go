@@ -64,7 +64,8 @@ func TestOtherFailuresAreNotBlamedOnTheSandbox(t *testing.T) {
 func TestProjectThatHoldsMinionsHome(t *testing.T) {
 	r := newSandboxed(t, Options{Private: []string{"~/project/.minion"}})
 	succeed(t, r, chat.High, "mkdir .minion src; echo hush > .minion/config.toml")
-	succeed(t, r, chat.Medium, "echo x > new; echo x > src/new; cat src/new")
+	succeed(t, r, chat.Medium, "echo x > src/new; cat src/new")
+	expectBlocked(t, r, chat.Medium, "echo x >> .minion/config.toml")
 	if res, _ := run(t, r, chat.Medium, "cat .minion/config.toml"); !strings.Contains(res.Blocked, "Beside .minion") {
 		t.Errorf("got %q", res.Blocked)
 	}

@@ -55,7 +55,7 @@ func New(o Options) *Runner {
 		r.mask = secret.Masker(o.Secrets)
 	}
 	// These are found once, so that no command can widen the next one's sandbox.
-	r.gitDirs = sync.OnceValue(func() []string { return gitDirs(o.Workspace.Root) })
+	r.gitDirs = sync.OnceValue(func() []string { return linkedGitDirs(o.Workspace.Root) })
 	r.caches = sync.OnceValue(func() []cache { return findCaches(o.Workspace.Home) })
 	return r
 }
@@ -66,6 +66,7 @@ type Command struct {
 	Env     []string          // further NAME=value pairs
 	Timeout time.Duration     // 0 for none
 	Risk    chat.Risk         // High runs outside the sandbox, as does everything on a system without one
+	Plain   bool              // see chat.Grant
 	Output  func(line string) // is given the latest line now and then, on Run's goroutine; may be nil
 }
 
@@ -148,6 +149,7 @@ func (r *Runner) start(c Command, output *os.File) (*exec.Cmd, error) {
 	start := cmd.Start
 	if c.Risk != chat.High {
 		policy := r.policy(c.Risk)
+		policy.Loose = c.Plain
 		start = func() error { return policy.Start(cmd) }
 	}
 	return cmd, r.jobs.add(func() (session, error) {

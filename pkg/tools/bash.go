@@ -53,7 +53,7 @@ func CommandPlan(r *shell.Runner, command string, env []string, timeout time.Dur
 		timeout = defaultTimeout
 	}
 	run := func(ctx context.Context, g chat.Grant) (chat.Result, error) {
-		res, err := r.Run(ctx, shell.Command{Script: command, Env: env, Timeout: timeout, Risk: g.Risk, Output: g.Output})
+		res, err := r.Run(ctx, shell.Command{Script: command, Env: env, Timeout: timeout, Risk: g.Risk, Plain: g.Plain, Output: g.Output})
 		if err != nil {
 			return chat.Result{}, err
 		}

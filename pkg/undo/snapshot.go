@@ -74,6 +74,11 @@ func (e entry) same(f entry) bool {
 // held reports whether e can be made again.
 func (e entry) held() bool { return e.Kind != special && (e.Kind != regular || e.Sum != "") }
 
+// over reports whether e is a file that the store lacks and, at this limit, will not take.
+func (e entry) over(limit int64) bool {
+	return e.Kind == regular && e.Sum == "" && e.Stamp.Size > limit
+}
+
 // earlier reports whether a file's time, in nanoseconds, is surely before t.
 // Some file systems round their times down by up to two seconds.
 func earlier(ns int64, t time.Time) bool {

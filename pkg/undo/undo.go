@@ -149,6 +149,16 @@ func (c *Checkpoint) compare(after snapshot) map[string]change {
 	return changes
 }
 
+// Covers returns a test of whether a checkpoint of the project, taken now,
+// could bring back the file at an absolute path.
+func (l *Log) Covers(ctx context.Context) func(path string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s, _ := l.scan(ctx, l.scopeOf(nil)) // on an error, nothing is covered
+	limit := s.sizeLimit(l.limits)
+	return func(path string) bool { return s[path].Kind != absent && !s[path].over(limit) }
+}
+
 // Uncovered says in a few words what Before would not save, apart from
 // ignored files. It returns "" if that is nothing.
 func (l *Log) Uncovered(ctx context.Context, paths []string) string {
@@ -161,7 +171,7 @@ func (l *Log) Uncovered(ctx context.Context, paths []string) string {
 	limit := s.sizeLimit(l.limits)
 	var names []string
 	for path, e := range s {
-		if e.Kind == regular && e.Sum == "" && e.Stamp.Size > limit {
+		if e.over(limit) {
 			names = append(names, l.w.Name(path))
 		}
 	}
