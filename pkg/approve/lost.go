@@ -72,22 +72,25 @@ func isCompiled(path string) bool {
 	return err == nil && slices.Contains(compiledMagic, string(magic[:]))
 }
 
-// A coverage reports whether a checkpoint of the project takes in a file.
-type coverage func(path string) bool
+// maxSearched bounds the entries looked at for the deletions of one command.
+const maxSearched = 200_000
 
-// coverage returns one that lists the project when it is first called.
-func (g *Gate) coverage(ctx context.Context) coverage {
-	if g.o.Undo == nil {
-		return func(string) bool { return false }
-	}
-	covers := sync.OnceValue(func() func(string) bool { return g.o.Undo.Covers(ctx) })
-	return func(path string) bool { return covers()(path) }
+// A coverage tells what undo could bring back after one command.
+type coverage struct {
+	root     string
+	covers   func(path string) bool // lists the project when it is first called
+	searched int
 }
 
-// lost is a risk.Judge's Lost function, for the project at root. After an
-// interrupt, whatever it has not looked at counts as lost.
-func (covered coverage) lost(ctx context.Context, root, top, glob string) (lost string) {
-	for dir := filepath.Dir(top); dir != root && workspace.Within(root, dir); dir = filepath.Dir(dir) {
+func (g *Gate) coverage(ctx context.Context) *coverage {
+	covers := sync.OnceValue(func() func(string) bool { return g.o.Undo.Covers(ctx) })
+	return &coverage{root: g.o.Workspace.Root, covers: func(path string) bool { return g.o.Undo != nil && covers()(path) }}
+}
+
+// lost is a risk.Judge's Lost function. Past maxSearched or an interrupt,
+// whatever it has not looked at counts as lost.
+func (c *coverage) lost(ctx context.Context, top, glob string) (lost string) {
+	for dir := filepath.Dir(top); dir != c.root && workspace.Within(c.root, dir); dir = filepath.Dir(dir) {
 		if isOutput(dir) {
 			return ""
 		}
@@ -96,11 +99,12 @@ func (covered coverage) lost(ctx context.Context, root, top, glob string) (lost 
 		return glob == "" || slices.ContainsFunc(strings.Split(path[len(top):], "/"), func(name string) bool { return matches(glob, name) })
 	}
 	_ = filepath.WalkDir(top, func(path string, e fs.DirEntry, err error) error { // it only ever returns nil
-		switch {
+		switch c.searched++; {
 		case err != nil:
-		case e.IsDir() && path != root && isOutput(path):
+		case e.IsDir() && path != c.root && isOutput(path):
 			return fs.SkipDir
-		case ctx.Err() != nil, e.Type().IsRegular() && doomed(path) && !isGenerated(e.Name()) && !covered(path) && !isCompiled(path):
+		case c.searched > maxSearched, ctx.Err() != nil,
+			e.Type().IsRegular() && doomed(path) && !isGenerated(e.Name()) && !c.covers(path) && !isCompiled(path):
 			lost = path
 			return fs.SkipAll
 		}
@@ -111,11 +115,11 @@ func (covered coverage) lost(ctx context.Context, root, top, glob string) (lost 
 
 // unsaved returns the files that a command is known to change, and that a
 // checkpoint of the project leaves out.
-func (covered coverage) unsaved(v risk.Verdict) []string {
+func (c *coverage) unsaved(v risk.Verdict) []string {
 	var paths []string
 	for _, part := range v {
 		info, err := os.Lstat(part.Changes)
-		if err == nil && info.Mode().IsRegular() && !covered(part.Changes) && !slices.Contains(paths, part.Changes) {
+		if err == nil && info.Mode().IsRegular() && !c.covers(part.Changes) && !slices.Contains(paths, part.Changes) {
 			if paths = append(paths, part.Changes); len(paths) > maxNames {
 				break
 			}

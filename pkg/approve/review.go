@@ -17,7 +17,7 @@ import (
 type review struct {
 	plan    *chat.Plan
 	level   config.Approval
-	covered coverage
+	covered *coverage
 	verdict risk.Verdict // as judged
 	raised  risk.Verdict // the same parts, at the risk that they have here
 	open    []int        // the parts that need a person's yes
@@ -36,7 +36,7 @@ type grants struct {
 
 func (g *Gate) review(ctx context.Context, p *chat.Plan) *review {
 	judge, covered := g.judge(), g.coverage(ctx)
-	judge.Lost = func(path, glob string) string { return covered.lost(ctx, g.o.Workspace.Root, path, glob) }
+	judge.Lost = func(path, glob string) string { return covered.lost(ctx, path, glob) }
 	r := &review{plan: p, level: g.Level(), covered: covered, verdict: judge.Files(p.Reads, p.Writes)}
 	if p.Command != "" {
 		r.verdict = append(r.verdict, judge.Command(p.Command, p.Env)...)

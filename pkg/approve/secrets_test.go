@@ -2,7 +2,9 @@ package approve
 
 import (
 	"fmt"
+	"go/build"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,5 +85,20 @@ func TestTheSearchForSecretFilesIsLazyAndBounded(t *testing.T) {
 	}
 	if got := f.Mask("top-value-1"); got != secret.Mask || len(f.secrets.find()) != maxFiles {
 		t.Errorf("got %q, from %d files", got, len(f.secrets.find()))
+	}
+}
+
+// BenchmarkRead measures the gate's work on a step that only reads, in a small
+// project and in Go's own source.
+func BenchmarkRead(b *testing.B) {
+	for name, root := range map[string]string{"small": ".", "large": build.Default.GOROOT + "/src"} {
+		b.Run(name, func(b *testing.B) {
+			f := newFixture(b, config.ApproveLow)
+			f.w.Dir, _ = filepath.Abs(root)
+			f.w.Root = f.w.Dir
+			for b.Loop() {
+				f.result(f.read("go.mod"))
+			}
+		})
 	}
 }

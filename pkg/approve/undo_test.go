@@ -97,6 +97,16 @@ func TestDeletingWhatUndoCannotRestoreIsHigh(t *testing.T) {
 	}
 }
 
+func TestADeletionTooLargeToLookThroughCountsAsALoss(t *testing.T) {
+	f := newFixture(t, config.ApproveMedium)
+	c, path := f.coverage(t.Context()), f.w.Path("main.go")
+	within := c.lost(t.Context(), path, "")
+	c.searched = maxSearched
+	if past := c.lost(t.Context(), path, ""); within != "" || past != path {
+		t.Errorf("lost %q within the bound and %q past it", within, past)
+	}
+}
+
 func TestDeletingWhatABuildMakesIsMedium(t *testing.T) {
 	f := newFixture(t, config.ApproveMedium)
 	f.write(".gitignore", "build/\ntarget/\nenv/\nout/\n/app\n/notes\n*.log\n")
