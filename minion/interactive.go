@@ -29,7 +29,8 @@ func (r *run) interact(ctx context.Context) error {
 		return err
 	}
 	defer con.Close()
-	r.text = r.newText(r.stdout, true)
+	// The spinner writes from a goroutine of its own, so it must not share r.stdout's error.
+	r.text = r.newText(&output{file: os.Stdout, stop: r.stdout.stop}, true)
 	return repl.Run(ctx, a, con, r.text)
 }
 
