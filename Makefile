@@ -1,6 +1,7 @@
 PREFIX    ?= $(HOME)/.local
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 DIST      ?= dist
+FUZZTIME  ?= 2m
 
 # The newest release in the changelog, and the commit if there is one.
 RELEASE := $(shell sed -n 's/^\#\# \[*\([0-9][0-9.]*\).*/\1/p' CHANGELOG.md | head -n 1)
@@ -10,7 +11,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X mai
 TEST  := go test -count=1 $(TESTFLAGS)
 TAGS  := live,install,bench,eval
 
-.PHONY: build run install uninstall dist test test-live test-install test-eval lint bench eval clean help
+.PHONY: build run install uninstall dist test test-live test-install test-eval stress lint bench eval clean help
 
 build: ## build bin/minion
 	$(BUILD) -o bin/minion ./minion
@@ -45,6 +46,10 @@ test-install: ## install from an archive and from a clone, and run a task with e
 
 test-eval: ## check the tasks and the scoring of make eval, with no model
 	$(TEST) -tags eval -run '^TestEval.' ./tests
+
+stress: ## run the stress tests at full length, and every fuzz target (FUZZTIME)
+	$(TEST) -timeout 0 -v -run '^TestStress' ./tests -args -stress.turns 1000 -stress.kills 200
+	scripts/fuzz $(FUZZTIME)
 
 lint: ## check the Go, shell and Python code
 	go vet -tags $(TAGS) ./...

@@ -141,20 +141,21 @@ func runWorkload(t *testing.T, way string, prepare func(*user) workload) process
 		reply, w.replies = w.replies[0], w.replies[1:]
 		return reply
 	})
-	run := func(way string, args ...string) processCost {
+	run := func(way, answer string, args ...string) processCost {
 		cmd, cost := tr.launch(t.Context(), server.Handler, tr.words(args...)...)
 		output := w.drive(tr.user, way, cmd)
 		spent := cost()
-		if spent.Code != 0 || !strings.Contains(output, finalAnswer) {
+		if spent.Code != 0 || !strings.Contains(output, answer) {
 			t.Fatalf("%s: exit %d:\n%s", way, spent.Code, output[max(len(output)-2000, 0):])
 		}
 		return spent
 	}
 	if w.resume {
-		run("pipe")
-		return run(way, "--continue")
+		w.replies = append(w.replies, mock.Say("Stored"))
+		run("pipe", "Stored")
+		return run(way, finalAnswer, "--continue")
 	}
-	return run(way)
+	return run(way, finalAnswer)
 }
 
 // drive runs cmd on the workload's input, and returns its output.

@@ -197,7 +197,7 @@ func (a *actor) lookUp(l lookup) {
 		a.read(l.file, "offset", line-l.before-1, "limit", lines+1)
 	}
 	if !a.knows(l.fact) {
-		a.read(l.file, "offset", line-l.before+lines, "limit", 3*lines)
+		a.read(l.file, "offset", line-l.before+lines, "limit", 100)
 	}
 	a.need(l.fact)
 }

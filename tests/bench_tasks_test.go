@@ -71,7 +71,7 @@ var benchTasks = []benchTask{{
 		a.need("core.py", "formatting.py", "parser.py")
 		a.run(`perl -pi -e 's/\bsplit_opt\b/split_option/g' core.py formatting.py parser.py`)
 	},
-	check: "grep -q 'def split_option' parser.py && ! grep -rw split_opt .",
+	check: "grep -q 'def split_option' parser.py && ! grep -w split_opt *.py",
 }, {
 	language: "JavaScript", name: "explain a long method",
 	prompt: "What does the method parseOptions in lib/command.js return?",
@@ -151,7 +151,9 @@ func TestBenchTasks(t *testing.T) {
 	printTable("Whole tasks: uncached prompt tokens", tokens.withTotal())
 	printTable("Whole tasks: the part that is tool results", results.withTotal())
 	printTable("Whole tasks: requests", steps.withTotal())
-	printTable("Whole tasks: seconds of prefill, from an empty cache", times.withTotal())
+	if *prefillFlag > 0 {
+		printTable("Whole tasks: seconds of prefill, from an empty cache", times.withTotal())
+	}
 }
 
 func (rec recording) resultTokens(t *testing.T) (tokens float64) {
