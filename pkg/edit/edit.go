@@ -20,6 +20,7 @@ type Change struct {
 	Content  []byte // the whole file afterwards
 	From, To int    // the lines that now hold the new text, counted from 1
 	Loose    bool   // old did not match exactly, and new was fitted to the file
+	Outdent  bool   // old left out its line's indentation, and the second line of new has less than that
 }
 
 // Replace returns content with new in place of the only occurrence of old.
@@ -103,6 +104,11 @@ func (f *file) apply(m match) (Change, error) {
 	}
 	c := Change{From: 1 + strings.Count(before, "\n"), Loose: m.loose}
 	c.To = c.From + strings.Count(strings.TrimSuffix(text, "\n"), "\n")
+	if indent := before[strings.LastIndexByte(before, '\n')+1:]; isBlank(indent) && !m.loose {
+		_, rest, _ := strings.Cut(m.new, "\n")
+		second, _, _ := strings.Cut(rest, "\n")
+		c.Outdent = !strings.Contains(m.old, "\n") && !isBlank(second) && width(indentOf(second)) < width(indent)
+	}
 	c.Content, err = f.encode(before + text + after)
 	return c, err
 }

@@ -89,6 +89,13 @@ func TestSlipsOfLayoutAreForgiven(t *testing.T) {
 		{"CRLF as well", "if x:\r\n\ta()\r\n", "if x:\n    a()", "if x:\n    a()\n    b()", "if x:\r\n\ta()\r\n\tb()\r\n"},
 		{"a last newline that the file lacks", "a\nb", "b\n", "c\nd\n", "a\nc\nd"},
 		{"blank lines around old", "a\nb\n", "\na\n\n", "\nc\n\n", "c\nb\n"},
+		{"a new raw string", goFile, "        a()", "        a(`\n    b:\n      c: 1\n`)\n        d()",
+			"func f() {\n\tif x {\n\t\ta(`\n    b:\n      c: 1\n`)\n\t\td()\n\t}\n}\n"},
+		{"a new string, dedented", pyFile, "if x:\n    a()", "if x:\n    a()\ns = f'''1\n2\n  3'''\nb()",
+			strings.Replace(pyFile, "a()", "a()\n        s = f'''1\n2\n  3'''\n        b()", 1)},
+		{"a new docstring", pyFile, "\tdef f(self):", "\tdef f(self):\n\t\t'''Say\n\t\tmore.'''",
+			strings.Replace(pyFile, "(self):", "(self):\n        '''Say\n        more.'''", 1)},
+		{"a line added to a string", "\tq := `\n\t\ta\n\t`\n", "    q := `\n        a\n    `", "    q := `\n        a\n        b\n    `", "\tq := `\n\t\ta\n\t\tb\n\t`\n"},
 		{"only whole words", "\tx = 1\n\tmax = 1\n\tx = 10\n", "x  = 1", "x = 2", "\tx = 2\n\tmax = 1\n\tx = 10\n"},
 		{"numbers and spaces for tabs", goFile, "3 |         a()", "3 |         b()", strings.Replace(goFile, "a()", "b()", 1)},
 		{"bytes that were shown as unknown", "x=1 // caf\xe9 th\xe8\n\xfc\n", "x=1 // caf\ufffd th\ufffd\n\ufffd", "x=2 // th\ufffd caf\ufffd\n\ufffd", "x=2 // th\xe8 caf\xe9\n\xfc\n"},
@@ -109,6 +116,8 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 		{"a word is wrong", twice, "func b() {\n\ty()", "z", "[lines 5-8]\n\nfunc b() {\n\tx()\n\treturn nil"},
 		{"part of a line", "a\nthe quick brown fox jumps over the lazy dog, twice a day\nb\n", "quick brwn fox", "z", "[lines 2-2]\nthe quick"},
 		{"in a long line", strings.Repeat("x;", 9000) + "callMe(1, 2)" + strings.Repeat("y;", 9000), "callMe(1, 3)", "z", "x;callMe(1, 2)y;"},
+		{"blank lines left out", "alpha = 1\n\n\n\nbeta = 2\n", "alpha = 1\nbeta = 2", "z", "[lines 1-5]\nalpha = 1\n\n\n\nbeta = 2"},
+		{"escaped twice", "say(\"a\")\nsay(\"b\")\n", `say(\"a\")\nsay(\"b\")`, "z", "too many backslashes. Copy it from the nearest text:\n[lines 1-2]"},
 		{"already made", "total := price * 2\n", "total := cost", "total := price * 2", `"new" already is, at line 1`},
 		{"nothing like it", twice, "SELECT * FROM users", "z", "nothing is like it"},
 		{"only space", "a\n", " \n ", "b", "not in the file"},
@@ -177,6 +186,8 @@ func TestPlaceholdersNeverReplaceCode(t *testing.T) {
 		"[... rest of the file ...]", "... (unchanged)", "# unchanged", "// same as before", "// other functions stay unchanged",
 		"// Implementation omitted for brevity", "# previous code goes here", "// ...", "...", "… rest of the class", "// everything else is the same",
 		"// the rest of the function is unchanged", "# (rest of file unchanged)", "// ... more code ...", "// rest of the file stays as it is",
+		"pass  # rest of the code unchanged", `"""... rest unchanged ..."""`, "function f(a) { /* ... existing code ... */ }",
+		"# Rest of the code stays exactly the same", "// All other functions remain exactly as they were", "// ... (keep all the code below)",
 	} {
 		if _, err := Replace([]byte(code), code, "head()\n  "+line+"\n"); err == nil || !strings.Contains(err.Error(), "in place of real lines") {
 			t.Errorf("edit with %q: got error %v", line, err)
@@ -196,6 +207,7 @@ func TestPlaceholdersNeverReplaceCode(t *testing.T) {
 		"// The rest of the buffer is zeroed.", "// Leave the input unchanged if it is valid.", "# Skip existing files.",
 		"// other files are handled by the caller", "// TODO: write the rest", "# Loading...",
 		"// the same line.", "// No change.", "// ... and finally return to the original offset.", "* the same file can be opened twice",
+		"# Test that values are passed through unchanged.", "pass  # nothing to do", `"""Return the rest of the file."""`, "catch (e) { /* ignore */ }",
 	} {
 		if _, err := Replace([]byte(code), code, line+"\n"); err != nil {
 			t.Errorf("%q is no placeholder: %v", line, err)

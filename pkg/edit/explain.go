@@ -53,26 +53,39 @@ func ambiguous(text, haystack, needle string, places []int) error {
 
 // missing says that text does not have old, and quotes what comes nearest.
 func missing(text, old, new string) error {
-	const notFound = `"old" is not in the file`
-	haystack, wanted := fold(text, true), strings.Split(strings.Trim(fold(old, true), "\n"), "\n")
-	hint := ""
-	if made := strings.Trim(fold(new, true), "\n"); len(made) >= 8 && !strings.Contains(fold(old, true), made) {
+	problem, haystack := `"old" is not in the file`, fold(text, true)
+	unescaped := strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\"`, `"`, `\\`, `\`).Replace(old)
+	if unescaped != old && strings.Contains(haystack, fold(unescaped, true)) {
+		old, problem = unescaped, problem+": it has too many backslashes"
+	} else if made := strings.Trim(fold(new, true), "\n"); len(made) >= 8 && !strings.Contains(fold(old, true), made) {
 		if places := occurrences(haystack, made, true, false); len(places) == 1 {
-			hint = fmt.Sprintf(`, but "new" already is, at line %d`, 1+strings.Count(haystack[:places[0]], "\n"))
+			problem += fmt.Sprintf(`, but "new" already is, at line %d`, 1+strings.Count(haystack[:places[0]], "\n"))
 		}
 	}
-	folded := strings.Split(strings.TrimSuffix(haystack, "\n"), "\n")
-	from, ok := nearest(folded, wanted)
+	// Models drop and add blank lines, so those do not count.
+	filled, numbers := filledLines(haystack)
+	wanted, _ := filledLines(fold(old, true))
+	first, ok := nearest(filled, wanted)
 	if !ok {
-		return errors.New(notFound + hint + ", and nothing is like it. Read the file and copy the text from there")
+		return errors.New(problem + ", and nothing is like it. Read the file and copy the text from there")
 	}
-	to := min(from+len(wanted), len(folded))
-	lines, _ := splitLines(text)
+	lines, _ := splitLines(strings.TrimSuffix(text, "\n"))
+	from, to := numbers[first], numbers[min(first+len(wanted), len(numbers))-1]+1
 	if len(wanted) > 1 {
 		// One more line on either side, in case old left some out.
-		from, to = max(from-1, 0), min(to+1, len(folded))
+		from, to = max(from-1, 0), min(to+1, len(lines))
 	}
-	return fmt.Errorf("%s%s. Copy it from the nearest text:\n%s", notFound, hint, quote(lines, from, to, old))
+	return fmt.Errorf("%s. Copy it from the nearest text:\n%s", problem, quote(lines, from, to, old))
+}
+
+// filledLines returns the lines of folded text that are not empty, and the index of each.
+func filledLines(folded string) (lines []string, indexes []int) {
+	for i, line := range strings.Split(folded, "\n") {
+		if line != "" {
+			lines, indexes = append(lines, line), append(indexes, i)
+		}
+	}
+	return lines, indexes
 }
 
 // nearest returns the start of the run of lines that shares the most triples

@@ -10,9 +10,10 @@ import (
 // maxPlaceholder is the length past which a line is a real comment.
 const maxPlaceholder = 120
 
-// remarkPattern matches a line that is an aside, and captures its words.
+// remarkPattern matches a line that is an aside, alone or as the whole of a
+// body, and captures its words.
 var remarkPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?://+|#+|--|;+|%+|\{?/\*+|<!--|\(\*|\*)\s*(.*?)\s*(?:\*+/\}?|-->|\*\))?` +
+	return regexp.MustCompile(`^(?:(?:(?:pass\s+)?#+|//+|--|;+|%+|(?:(?:[^"']*\)\s*)?\{\s*)?/\*+|<!--|\(\*|\*|""")\s*(.*?)\s*(?:\*+/\s*\}?|-->|\*\)|""")?` +
 		`|([(\[<](?:\.\.\. |… ?)?\pL+(?: \pL+)+ ?(?:\.\.\.|…)?[)\]>]|(?:\.\.\.|…)(?: .*)?))$`)
 })
 
@@ -29,10 +30,11 @@ var elisionPattern = sync.OnceValue(func() *regexp.Regexp {
 			`(?:unchanged|untouched|the same|as before|as above|as (?:it )?is|omitted|here)(?: for brevity)?`
 	)
 	return regexp.MustCompile(`(?i)` + strings.Join([]string{
-		`^[(\[<\s]*` + dots + `[ (]*(?:\w+ ){0,3}(?:` + which + `|same|omitted|more ` + what + `)\b`,
+		`^[(\[<\s]*` + dots + `[ (]*(?:\w+ ){0,3}(?:` + which + `|same|omitted|keep|more ` + what + `)\b`,
 		lead + which + `\b.*` + dots + end,
 		lead + which + `(?: of)?(?: the| your)?(?: \w+)? ` + what + `[ ,(]*(?:` + same + `)?` + end,
-		lead + `(?:rest|remainder|everything else|` + what + `)\b(?: \S+){0,4}? (?:is |are |remains? |stays? )?(?:unchanged|the same|as before|omitted)` + end,
+		lead + `(?:rest|remainder|everything else|(?:` + which + ` )?` + what + `)\b(?: \S+){0,4}? ` +
+			`(?:is |are |remains? |stays? )?(?:exactly )?(?:unchanged|the same|as before|as (?:it was|they were)|omitted)` + end,
 		lead + `(?:unchanged|same as (?:before|above)|no changes? (?:here|below|above))` + end,
 		`\b(?:omitted|truncated|skipped) for brevity\b`,
 	}, "|"))
