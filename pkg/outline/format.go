@@ -16,7 +16,8 @@ const perLine = 24
 //	NewServer 45 listen 120
 //	values: ErrClosed maxConns
 //
-// Values come last and by name alone. Of overloads it gives the first.
+// Values come last and by name alone. Of overloads it gives the first, and
+// a declaration only if the body is not there.
 func Format(defs []Def) []string {
 	var lines []string
 	for _, g := range groups(defs) {
@@ -43,7 +44,9 @@ func groups(defs []Def) []*group {
 	var list []*group
 	loose, values := &group{}, &group{head: "values"}
 	parents := map[string]*group{}
+	hasBody := map[string]bool{}
 	for _, d := range defs {
+		hasBody[d.Symbol()] = hasBody[d.Symbol()] || d.Kind == Func
 		if d.Parent != "" && d.Kind != Section {
 			parents[d.Parent] = &group{head: d.Parent}
 		}
@@ -55,6 +58,9 @@ func groups(defs []Def) []*group {
 		}
 	}
 	for _, d := range defs {
+		if d.Kind == Decl && hasBody[d.Symbol()] {
+			continue
+		}
 		entry := d.Name + " " + strconv.Itoa(d.Line)
 		switch own := parents[d.Name]; {
 		case d.Kind == Section:

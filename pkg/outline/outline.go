@@ -9,8 +9,10 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // MaxSize is the size in bytes past which a file has no outline.
@@ -102,7 +104,7 @@ func interpreter(src []byte) string {
 }
 
 // Find returns the definitions that symbol names best. It takes Name and
-// Parent.Name, also as other languages write them: (*T).m, T::m, T#m, "def m".
+// Parent.Name, also as other languages write them: (*T).m, T::m, T#m, or a signature.
 // A declaration is returned only if there is no definition with a body.
 func Find(defs []Def, symbol string) []Def {
 	heading := strings.TrimSpace(strings.TrimLeft(symbol, "# "))
@@ -113,7 +115,8 @@ func Find(defs []Def, symbol string) []Def {
 		func(d Def) bool { return d.Name == path || d.Parent+"."+d.Name == symbol },
 		func(d Def) bool { return d.Parent != "" && strings.HasSuffix("."+path, "."+d.Parent+"."+d.Name) },
 		func(d Def) bool { return strings.EqualFold(d.Name, heading) || strings.EqualFold(d.Symbol(), path) },
-		func(d Def) bool { return d.Parent == "" && d.Name == last && !hasParent(defs, path) }, // package.Name
+		func(d Def) bool { return d.Name == "#"+last && (path == last || path == d.Parent+"."+last) }, // a private member
+		func(d Def) bool { return d.Parent == "" && d.Name == last && !hasParent(defs, path) },        // package.Name
 	} {
 		found := filter(defs, matches)
 		if whole := filter(found, func(d Def) bool { return d.Kind != Decl && d.Kind != Impl }); whole != nil {
@@ -126,10 +129,16 @@ func Find(defs []Def, symbol string) []Def {
 	return nil
 }
 
+// What a symbol that is copied from code or from an outline may have beside its names.
+var (
+	receiverPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:func *)?\((?:\w+ +)?\*?(\w+)[^)]*\)[ .]*`) })
+	trimmingPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b<[\w\s,'&]*>|\(.*|\s+\d+$|[\s:{]+$`) })
+)
+
 // normalize rewrites a symbol as names joined by dots.
 func normalize(symbol string) string {
-	symbol = strings.NewReplacer("::", ".", "#", ".", ") ", ".", "(", "", ")", "", "*", "").Replace(symbol)
-	words := strings.Fields(symbol)
+	symbol = trimmingPattern().ReplaceAllString(receiverPattern().ReplaceAllString(symbol, "$1."), "")
+	words := strings.Fields(strings.NewReplacer("::", ".", ".#", ".", "#", ".", "*", "").Replace(symbol))
 	if len(words) == 0 {
 		return ""
 	}

@@ -125,6 +125,8 @@ func TestFind(t *testing.T) {
 	for symbol, want := range map[string][]int{
 		"Server": {2}, "Close": {6, 24}, "serve": {30}, "Server.serve": {10}, "(*Server).Close": {6},
 		"func (s *Server) Close": {6}, "http::Server::Close": {6}, "conn#Close": {24}, "def dial()": {34},
+		"func (s *Server[T]) Close(ctx context.Context) error {": {6}, "def dial(host, port):": {34}, "public void serve(int a, T b)": {30},
+		"Server<'a, T>::serve": {10}, "Server.serve 10": {10}, "class Server(Base):": {2}, "char *dial(void)": {34},
 		"server.close": {6}, "net.dial": {34}, "Server.dial": nil, "## Set up v1.2": {40}, "set up v1.2": {40}, "": nil, "missing": nil,
 	} {
 		var got []int
@@ -146,7 +148,7 @@ func TestEnclosingIsTheInnermost(t *testing.T) {
 }
 
 func TestFormatGroupsByType(t *testing.T) {
-	want := []string{"Server 2: Close 3 serve 10", "conn: Close 24", "serve 30 dial 34", "Set up v1.2 40", "values: limit"}
+	want := []string{"Server 2: Close 6 serve 10", "conn: Close 24", "serve 30 dial 34", "Set up v1.2 40", "values: limit"}
 	if got := Format(example); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
