@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"minion/pkg/chat"
+	"minion/pkg/workspace"
 )
 
 // name returns a path as it is shown: short, and on one line.
@@ -19,10 +18,7 @@ func (s *Scope) name(path string) string {
 	if !ok {
 		name = s.w.Name(path)
 	}
-	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
-		return strconv.Quote(name)
-	}
-	return name
+	return workspace.Printable(name)
 }
 
 // row returns the line for f in a list.

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/git-pkgs/gitignore"
 
 	"minion/pkg/secret"
-	"minion/pkg/spell"
 	"minion/pkg/workspace"
 )
 
@@ -35,6 +32,7 @@ type Scope struct {
 // NewScope returns the scope of path, which names a folder, a file or a glob.
 // Besides secret files, it keeps the text under the private paths from view,
 // unless path itself leads into one, which is for the caller to allow.
+// If nothing is at path, the error is os.Stat's.
 func NewScope(w *workspace.Workspace, path string, private []string) (*Scope, error) {
 	s := &Scope{Path: w.Path(path), w: w}
 	for _, p := range private {
@@ -52,8 +50,6 @@ func NewScope(w *workspace.Workspace, path string, private []string) (*Scope, er
 		info, err = os.Stat(s.Path)
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s does not exist%s", path, hint(w, s.Path))
 	case err != nil:
 		return nil, err
 	case !info.IsDir() && !info.Mode().IsRegular():
@@ -77,19 +73,6 @@ func splitGlob(w *workspace.Workspace, path string) (dir, glob string) {
 		return "", path
 	}
 	return dir, path[len(dir)-1:] // the slash anchors it
-}
-
-func hint(w *workspace.Workspace, missing string) string {
-	dir := filepath.Dir(missing)
-	if !workspace.Within(w.Root, dir) {
-		return ""
-	}
-	entries, _ := os.ReadDir(dir) // no names, no hint
-	var names []string
-	for _, e := range entries {
-		names = append(names, e.Name())
-	}
-	return spell.Hint(filepath.Base(missing), names)
 }
 
 // Narrow keeps only the files that match glob. A glob without a slash matches

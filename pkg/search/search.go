@@ -58,6 +58,8 @@ func Run(ctx context.Context, s *Scope, q Query) (chat.Result, error) {
 	return res, nil
 }
 
+const noFiles = "no files"
+
 func findFiles(ctx context.Context, s *Scope, q Query) (chat.Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, errTooLong)
 	defer cancel()
@@ -65,7 +67,7 @@ func findFiles(ctx context.Context, s *Scope, q Query) (chat.Result, error) {
 	stopped, err := walk(ctx, s, func(path string) { files = append(files, &file{name: s.name(path)}) })
 	notes := (&tally{stopped: stopped}).notes(s)
 	if len(files) == 0 {
-		return chat.Result{Text: notes + "no files match; ignored files are left out unless the path names their folder", Summary: "no files"}, err
+		return chat.Result{Text: notes + "no files match; ignored files are left out unless the path names their folder", Summary: noFiles}, err
 	}
 	tokens := q.Budget - chat.Tokens(notes)
 	if !allFit(files, tokens) {
@@ -95,12 +97,13 @@ func findLines(ctx context.Context, s *Scope, q Query) (chat.Result, error) {
 			return t.result(ctx, s, p, q, r.note), nil
 		}
 	}
-	if named := *s; looksLikeGlob(q.Pattern) && !s.isFile && named.Narrow(q.Pattern) == nil {
+	if named := *s; mayNameFiles(q.Pattern) && !s.isFile && named.Narrow(q.Pattern) == nil {
 		const note = "no line matches, so the pattern was taken as a glob:\n"
 		q.Budget, q.Digest = q.Budget-chat.Tokens(note), q.Digest-chat.Tokens(note)
-		res, err := findFiles(ctx, &named, q)
-		res.Text = note + res.Text
-		return res, err
+		if res, err := findFiles(ctx, &named, q); res.Summary != noFiles || looksLikeGlob(q.Pattern) {
+			res.Text = note + res.Text
+			return res, err
+		}
 	}
 	return chat.Result{Text: t.nothing(q) + "\n" + tries[0].note + t.notes(s), Summary: "no matches"}, nil
 }
@@ -137,8 +140,14 @@ func readings(pattern string) []reading {
 	return tries
 }
 
+// mayNameFiles reports whether pattern could be a file's name or a glob.
+func mayNameFiles(pattern string) bool {
+	return !strings.ContainsAny(pattern, " \\\n") && strings.ContainsAny(pattern, "./*")
+}
+
+// looksLikeGlob reports whether pattern could be little else.
 func looksLikeGlob(pattern string) bool {
-	return !strings.ContainsAny(pattern, " \\\n") &&
+	return mayNameFiles(pattern) &&
 		(strings.HasPrefix(pattern, "*.") || strings.Contains(pattern, "/*.") || strings.Contains(pattern, "**/"))
 }
 
@@ -169,7 +178,7 @@ func (t *tally) nothing(q Query) string {
 	case t.searched == 0:
 	case strings.Contains(q.Pattern, "\n") || strings.Contains(q.Pattern, `\n`):
 		return text + "; a pattern matches within one line"
-	case !q.AnyCase && !strings.HasPrefix(q.Pattern, "(?i)"):
+	case !q.AnyCase && !strings.HasPrefix(q.Pattern, "(?i)") && strings.ToLower(q.Pattern) != strings.ToUpper(q.Pattern):
 		return text + "; start the pattern with (?i) to ignore case"
 	}
 	return text

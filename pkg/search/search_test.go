@@ -80,6 +80,7 @@ func TestPatternsAsModelsWriteThem(t *testing.T) {
 		{"(?i)OTHER$", "", "a.txt\n2: Other"},
 		{"other", "", "no matches in 2 files; start the pattern with (?i) to ignore case"},
 		{`\]\nOther`, "", "no matches in 2 files; a pattern matches within one line"},
+		{"404", "", "no matches in 2 files"},
 		{"x", "*.rs", "no matches: there is no file to search at that path"},
 	})
 }
@@ -103,7 +104,7 @@ func TestPathIsAFolderAFileOrAGlob(t *testing.T) {
 	})
 	must(t, syscall.Mkfifo(w.Dir+"/pipe", 0o600))
 	for path, want := range map[string]string{
-		"scr": "scr does not exist; did you mean src?", "none/*.go": "none/ does not exist", "pipe": "neither a file nor a folder",
+		"scr": "scr: no such file", "none/*.go": "none: no such file", "pipe": "neither a file nor a folder",
 		"*.[ch": "bad glob", strings.Repeat("{a,b}", 20): "too many",
 	} {
 		if _, err := NewScope(w, path, nil); err == nil || !strings.Contains(err.Error(), want) {

@@ -21,6 +21,7 @@ func editTool(env Env) *chat.Tool {
 			{Name: "old", Type: chat.String, Required: true, Aliases: []string{"old_string", "old_str", "old_text", "old_content", "search", "find"}},
 			{Name: "new", Type: chat.String, Required: true, Aliases: []string{"new_string", "new_str", "new_text", "new_content", "replace", "replacement"}},
 			{Name: "replace_all", Type: chat.String, Hidden: true, Aliases: []string{"all"}},
+			ignoredParam("instruction"),
 		},
 		Plan: env.planChange(draftEdit),
 	}
@@ -51,14 +52,18 @@ func draftEdit(ctx context.Context, c *fileChange, in chat.Input) error {
 		c.summary = fmt.Sprintf("lines %d-%d", made.From, made.To)
 	}
 	c.report = "edited " + c.name + ", " + c.summary
-	if made.Loose {
-		// The model must know what is there, to edit it again.
-		_, rest := cutLines(plainText(c.new), made.From-1)
-		lines, _ := cutLines(rest, made.To-made.From+1)
+	switch {
+	case made.Loose:
 		c.report += ` ("old" differed in layout; "new" was fitted to the file)`
-		if in.Args.String("new") != "" && fitsIn(lines, in.Digest/4) {
-			c.report += "\n" + lines
-		}
+	case made.Outdent:
+		c.report += ` (check the indentation: only the first line of "new" got the file's)`
+	default:
+		return nil
+	}
+	// The model must know what is there, to edit it again.
+	_, rest := cutLines(plainText(c.new), made.From-1)
+	if lines, _ := cutLines(rest, made.To-made.From+1); in.Args.String("new") != "" && fitsIn(lines, in.Digest/4) {
+		c.report += "\n" + lines
 	}
 	return nil
 }

@@ -10,12 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"minion/pkg/chat"
+	"minion/pkg/workspace"
 )
 
 // maxFolderEntries is how many of a folder's entries are looked at.
@@ -29,8 +28,11 @@ func listTool(env Env) *chat.Tool {
 		Name:    "list_dir",
 		Aliases: []string{"ls", "list", "list_directory", "list_files", "list_folder", "read_dir", "read_directory", "dir"},
 		Params:  []chat.Param{param},
-		Plan: func(_ context.Context, in chat.Input) (*chat.Plan, error) {
+		Plan: func(ctx context.Context, in chat.Input) (*chat.Plan, error) {
 			t, err := newTarget(env.Workspace, cmp.Or(in.Args.String("path"), "."))
+			if err == nil {
+				err = t.misplaced(ctx, in.Budget)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -107,13 +109,13 @@ func readFolder(dir string) (entries []fs.DirEntry, more bool, err error) {
 }
 
 func describeEntry(dir string, e fs.DirEntry, size bool) string {
-	name := printableName(e.Name())
+	name := workspace.Printable(e.Name())
 	switch {
 	case e.IsDir():
 		return name + "/"
 	case e.Type()&fs.ModeSymlink != 0:
 		to, _ := os.Readlink(filepath.Join(dir, e.Name())) // "" if it has just gone
-		return name + " -> " + printableName(to)
+		return name + " -> " + workspace.Printable(to)
 	case !e.Type().IsRegular():
 		return name + " (" + fileKind(e.Type()) + ")"
 	}
@@ -121,13 +123,6 @@ func describeEntry(dir string, e fs.DirEntry, size bool) string {
 		if info, err := e.Info(); err == nil {
 			name += " " + byteSize(info.Size())
 		}
-	}
-	return name
-}
-
-func printableName(name string) string {
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		return strconv.Quote(name)
 	}
 	return name
 }

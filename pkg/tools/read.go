@@ -24,6 +24,7 @@ func readTool(env Env) *chat.Tool {
 			{Name: "limit", Type: chat.Integer, Aliases: []string{"lines", "num_lines", "n_lines", "max_lines", "line_count", "count"}},
 			{Name: "symbol", Type: chat.String, Aliases: []string{"symbol_name", "function", "definition"}},
 			{Name: "end_line", Type: chat.Integer, Hidden: true, Aliases: []string{"line_end", "to_line", "end"}},
+			ignoredParam("encoding"),
 		},
 		Plan: func(ctx context.Context, in chat.Input) (*chat.Plan, error) {
 			t, err := newTarget(env.Workspace, in.Args.String("path"))
@@ -61,7 +62,9 @@ func (r reader) read(ctx context.Context) (res chat.Result, err error) {
 	}
 	limit, limited := r.in.Args["limit"].(int)
 	if end, ok := r.in.Args["end_line"].(int); ok && !limited {
-		limit, limited = end-max(offset, 1)+1, true
+		if limit, limited = end-max(offset, 1)+1, true; end > 0 && limit <= 0 {
+			return res, fmt.Errorf("end_line %d is before the first line, %d", end, offset)
+		}
 	}
 	if !limited {
 		limit = r.pageLines
@@ -88,7 +91,7 @@ func (r reader) read(ctx context.Context) (res chat.Result, err error) {
 // or its first page.
 func (r reader) firstLook(limit int) (chat.Result, error) {
 	if !r.whole() || r.lines > limit || !fitsIn(r.text, r.in.Budget) {
-		if defs := r.definitions(); len(defs) >= minOutline {
+		if defs := r.definitions(); worthOutlining(defs) {
 			return r.outline(defs, 1), nil
 		}
 	}

@@ -77,7 +77,10 @@ func (t target) readHuge(ctx context.Context, line int) (excerpt, error) {
 	if line < 0 {
 		return e, tooFar
 	}
-	r := bufio.NewReaderSize(workspace.Decode(f), 64<<10)
+	r := bufio.NewReaderSize(f, 64<<10)
+	if bytes.IndexByte(start, 0) >= 0 { // UTF-16; decoding is too slow for other lines that are only passed
+		r.Reset(workspace.Decode(f))
+	}
 	for skipped, ended := 0, false; e.first < line && !ended; {
 		piece, err := r.ReadSlice('\n')
 		skipped, ended = skipped+len(piece), errors.Is(err, io.EOF)
@@ -92,21 +95,28 @@ func (t target) readHuge(ctx context.Context, line int) (excerpt, error) {
 			return e, t.failed(err)
 		}
 	}
-	text, err := io.ReadAll(io.LimitReader(r, maxExcerpt))
-	e.text, e.ends = strings.ReplaceAll(string(text), "\r\n", "\n"), len(text) < maxExcerpt
+	if e.text, err = workspace.ReadText(r, maxExcerpt); errors.Is(err, workspace.ErrTooLarge) {
+		return e, nil
+	}
+	e.ends = true
 	return e, t.failed(err)
 }
 
 // plainText returns a file's content as the model reads it.
 func plainText(content []byte) string {
 	text, _ := workspace.ReadText(bytes.NewReader(content), 3*len(content)) // a byte decodes to three at most
+	if !strings.Contains(text, "\n") {                                      // package edit, too, then takes a lone CR for the ending
+		return strings.ReplaceAll(text, "\r", "\n")
+	}
 	return text
 }
+
+func isBinary(text string) bool { return strings.Contains(text[:min(len(text), sniffSize)], "\x00") }
 
 // refuseBinary returns an error that describes t if text, decoded from the
 // start of its content, is not text.
 func (t target) refuseBinary(text string, content []byte, size int64) error {
-	if !strings.Contains(text[:min(len(text), sniffSize)], "\x00") {
+	if !isBinary(text) {
 		return nil
 	}
 	return fmt.Errorf("%s is a binary file (%s, %s). Inspect it with run_bash", t.name, http.DetectContentType(content), byteSize(size))

@@ -24,6 +24,18 @@ func (r reader) definitions() []outline.Def {
 	return outline.Parse(r.path, []byte(r.text))
 }
 
+// worthOutlining reports whether defs lead to the parts of their file. Those
+// of minified code do not, nor do the variables of a script.
+func worthOutlining(defs []outline.Def) bool {
+	lines := map[int]bool{}
+	for _, d := range defs {
+		if d.Kind != outline.Value {
+			lines[d.Line] = true
+		}
+	}
+	return len(lines) >= minOutline
+}
+
 // outline lists defs, which begin at the line from, as far as they fit. It may
 // run over Digest, since a second page would cost a whole step.
 func (r reader) outline(defs []outline.Def, from int) chat.Result {
@@ -60,13 +72,12 @@ func (r reader) symbol(name string, offset int) (chat.Result, error) {
 	if len(found) == 0 {
 		return chat.Result{}, r.unknownSymbol(defs, name)
 	}
-	if d := found[0]; len(found) == 1 || offset > 0 {
-		// An offset picks among namesakes, or goes on within a long definition.
-		from := d.Doc
-		if i := slices.IndexFunc(found, func(d outline.Def) bool { return d.Doc <= offset && offset <= d.End }); i >= 0 {
-			d, from = found[i], offset
-		}
-		return r.definition(d, from)
+	// An offset picks among namesakes, or goes on within a long definition.
+	if i := slices.IndexFunc(found, func(d outline.Def) bool { return d.Doc <= offset && offset <= d.End }); i >= 0 {
+		return r.definition(found[i], offset)
+	}
+	if len(found) == 1 {
+		return r.definition(found[0], found[0].Doc)
 	}
 	return r.namesakeDefinitions(found, name)
 }
@@ -107,7 +118,17 @@ func (r reader) unknownSymbol(defs []outline.Def, name string) error {
 		symbols = append(symbols, d.Name, d.Symbol())
 	}
 	hint := spell.Hint(name, symbols)
+	var inherited []string
+	for _, d := range outline.Find(defs, name[strings.LastIndexAny(name, ".:#")+1:]) {
+		inherited = append(inherited, d.Symbol())
+	}
+	if inherited != nil {
+		hint = "; did you mean " + strings.Join(slices.Compact(inherited), " or ") + "?"
+	}
 	if hint == "" {
+		hint = ". It has:\n" + strings.Join(outline.Format(defs), "\n")
+	}
+	if !fitsIn(hint, r.in.Digest/4) {
 		hint = fmt.Sprintf(". Search for it, or list the definitions with symbol=%q", everySymbol)
 	}
 	return fmt.Errorf("%s does not define %s%s", r.name, name, hint)

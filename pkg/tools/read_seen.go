@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"minion/pkg/chat"
 )
@@ -36,16 +37,38 @@ func viewsOf(history []chat.Message, path string) (views fileViews) {
 	return views
 }
 
-// viewsBeforeReply is viewsOf without the reads that the latest reply asked
-// for, which the model had not seen when it wrote its other calls.
-func viewsBeforeReply(history []chat.Message, path string) fileViews {
+// splitAtReply parts history before the latest reply. The model had not seen
+// the results after it when it wrote that reply's other calls.
+func splitAtReply(history []chat.Message) (before, since []chat.Message) {
 	for i, m := range slices.Backward(history) {
 		if m.Role == chat.RoleAssistant {
-			own := slices.DeleteFunc(viewsOf(history[i:], path), func(v chat.View) bool { return v.From > 0 })
-			return append(viewsOf(history[:i], path), own...)
+			return history[:i], history[i:]
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+// viewsBeforeReply is viewsOf without the reads that the latest reply asked for.
+func viewsBeforeReply(history []chat.Message, path string) fileViews {
+	before, since := splitAtReply(history)
+	own := slices.DeleteFunc(viewsOf(since, path), func(v chat.View) bool { return v.From > 0 })
+	return append(viewsOf(before, path), own...)
+}
+
+// wasPrinted reports whether a result that the model has seen is text and no
+// more, as that of cat is. Being part of one is not enough: the file may have
+// lost lines since.
+func wasPrinted(history []chat.Message, text string) bool {
+	before, _ := splitAtReply(history)
+	return slices.ContainsFunc(before, func(m chat.Message) bool {
+		return m.Role == chat.RoleTool && m.Views == nil && strings.TrimRight(m.Text, "\n") == strings.TrimRight(text, "\n")
+	})
+}
+
+// A showingError is a refusal that shows the file, and so counts as a read.
+type showingError struct {
+	error
+	view chat.View
 }
 
 // firstUnread returns the first line from the given one on that no read of the

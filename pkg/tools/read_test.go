@@ -16,10 +16,10 @@ import (
 func TestAnOrdinaryFileComesWhole(t *testing.T) {
 	code := "package a\n" + repeatLines("func handler%[1]d(w io.Writer) { serve(w, %[1]d) }", 299)
 	c := converse(t, map[string]string{
-		"a.go": code, "empty": "", "bom": "\ufeffa\r\nb", "utf16": "\xff\xfe\xe9\x00\r\x00\n\x00", "latin1": "caf\xe9\n", "dir/x": "",
+		"a.go": code, "empty": "", "bom": "\ufeffa\r\nb", "utf16": "\xff\xfe\xe9\x00\r\x00\n\x00", "latin1": "caf\xe9\n", "dir/x": "", "cr": "a\rb\r",
 	})
 	for path, want := range map[string]string{
-		"a.go": code, "empty": "[empty file]", "bom": "a\nb", "utf16": "é\n", "latin1": "caf\ufffd\n", "dir": "x 0B",
+		"a.go": code, "empty": "[empty file]", "bom": "a\nb", "utf16": "é\n", "latin1": "caf\ufffd\n", "dir": "x 0B", "cr": "a\nb\n",
 	} {
 		c.call("read_file", "path", path).is(want)
 	}
@@ -32,6 +32,7 @@ func TestOffsetAndLimit(t *testing.T) {
 	c.call("read_file", "path", "f", "offset", -2).is("[lines 999-1000 of 1000]\n999\n1000\n")
 	c.call("read_file", "path", "f", "offset", 0, "limit", 1).is("[lines 1-1 of 1000; next: offset=2]\n1\n")
 	c.call("read_file", "path", "f", "offset", 1001).fails("past the end: f has 1000 lines")
+	c.call("read_file", "path", "f", "offset", 9, "end_line", 3).fails("before the first line")
 	c.call("read_file", "path", "f").has("[lines 1-400 of 1000; next: offset=401]")
 	c.call("read_file", "path", "f", "limit", 700).has("[lines 1-700 of")
 	c.call("read_file", "path", "f", "limit", 0).is(repeatLines("%d", 1000))
@@ -94,16 +95,30 @@ func TestALargeFileGivesAnOutlineThatLeadsToEveryDefinition(t *testing.T) {
 	}
 }
 
+func TestAnOutlineThatLeadsNowhereGivesWayToTheText(t *testing.T) {
+	c := converse(t, map[string]string{
+		"min.js":    strings.ReplaceAll(repeatLines("function f%d(){}", 5000), "\n", ";"),
+		"script.py": "a = 1\nb = 2\nc = 3\nd = 4\n" + repeatLines("print(%d)", 500),
+	})
+	c.call("read_file", "path", "min.js").has("function f1(){}")
+	c.call("read_file", "path", "script.py").has("d = 4\nprint(1)")
+}
+
 func TestSymbol(t *testing.T) {
 	c := converse(t, map[string]string{
 		"a.go":    "package a\n\n// Close closes.\nfunc (A) Close() {}\n\nfunc (B) Close() {}\n\nfunc Long() {\n" + repeatLines("\tstep(%d)", 200) + "}\nfunc After() {}\n",
 		"many.go": "package a\n" + repeatLines("func (T%d) String() string { return name }", 200),
 		"a.txt":   "text\n",
+		"a.js":    "class A {\n  #hide() {}\n  show() {}\n}\n",
 	})
 	c.call("read_file", "path", "a.go", "symbol", "A.Close").has("[lines 3-4 of 210]", "// Close closes.\nfunc (A) Close() {}\n").lacks("(B)")
 	c.call("read_file", "path", "a.go", "symbol", "Close").has("func (A) Close", "func (B) Close")
 	c.call("read_file", "path", "a.go", "symbol", "Clsoe").fails("did you mean Close?")
-	c.call("read_file", "path", "a.go", "symbol", "Unheard").fails(`symbol="*"`)
+	c.call("read_file", "path", "a.go", "symbol", "Unheard").fails("It has:\nA: Close 4")
+	c.call("read_file", "path", "many.go", "symbol", "Unheard").fails(`symbol="*"`)
+	c.call("read_file", "path", "a.go", "symbol", "Embedding.Close").fails("did you mean A.Close or B.Close?")
+	c.call("read_file", "path", "many.go", "symbol", "String", "offset", 1).has("200 definitions")
+	c.call("read_file", "path", "a.js", "symbol", "A.hide").has("#hide() {}").lacks("show")
 	c.call("read_file", "path", "a.txt", "symbol", "x").fails("Use offset and limit")
 	c.call("read_file", "path", "many.go", "symbol", "String").has("200 definitions", "T7.String 8\n")
 	c.call("read_file", "path", "many.go", "symbol", "String", "offset", 8).has("func (T7)").lacks("T8")
@@ -170,4 +185,10 @@ func TestTheEndOfAHugeFileCanBeReached(t *testing.T) {
 	c := converse(t, map[string]string{"f": strings.Repeat(strings.Repeat("x", 62)+"\r\n", lines) + "last"})
 	c.call("read_file", "path", "f", "offset", lines).is(fmt.Sprintf("[lines %d-%d of a 16M file]\n%s\nlast", lines, lines+1, strings.Repeat("x", 62)))
 	c.call("read_file", "path", "f", "offset", lines+2).fails(fmt.Sprintf("f has %d lines", lines+1))
+}
+
+func TestAHugeUTF16FileIsPagedAsText(t *testing.T) {
+	const lines = maxLoad / 128
+	c := converse(t, map[string]string{"f": "\xff\xfe" + strings.Repeat(strings.Repeat("x\x00", 63)+"\n\x00", lines) + "\xe9\x00"})
+	c.call("read_file", "path", "f", "offset", lines+1).has("]\né")
 }

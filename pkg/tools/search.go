@@ -3,6 +3,8 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"strings"
 
 	"minion/pkg/chat"
@@ -25,18 +27,25 @@ func Search(w *workspace.Workspace, private ...string) *chat.Tool {
 				Aliases: []string{"dir", "directory", "dir_path", "folder", "file", "file_path", "target_directory"}},
 			{Name: "glob", Type: chat.String, Hidden: true, Aliases: []string{"include", "include_pattern", "file_pattern"}},
 			{Name: "ignore_case", Type: chat.String, Hidden: true, Aliases: []string{"-i", "case_insensitive"}},
-			// Results have line numbers and fit their budget whatever these ask.
-			{Name: "output_mode", Type: chat.String, Hidden: true},
-			{Name: "line_numbers", Type: chat.String, Hidden: true, Aliases: []string{"-n"}},
-			{Name: "limit", Type: chat.Integer, Hidden: true, Aliases: []string{"head_limit", "max_results"}},
+			{Name: "case_sensitive", Type: chat.String, Hidden: true},
+			// Results have line numbers, name their definitions and fit their budget whatever these ask.
+			ignoredParam("output_mode"), ignoredParam("line_numbers", "-n"), ignoredParam("limit", "head_limit", "max_results"),
+			ignoredParam("context", "context_lines", "-C"), ignoredParam("-A"), ignoredParam("-B"),
 		},
-		Plan: func(_ context.Context, in chat.Input) (*chat.Plan, error) { return planSearch(w, private, in) },
+		Plan: func(ctx context.Context, in chat.Input) (*chat.Plan, error) { return planSearch(ctx, w, private, in) },
 	}
 }
 
-func planSearch(w *workspace.Workspace, private []string, in chat.Input) (*chat.Plan, error) {
+func planSearch(ctx context.Context, w *workspace.Workspace, private []string, in chat.Input) (*chat.Plan, error) {
 	pattern, path, glob := in.Args.String("pattern"), in.Args.String("path"), in.Args.String("glob")
 	scope, err := search.NewScope(w, path, private)
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		t := target{w, e.Path, w.Name(e.Path)}
+		if workspace.Within(w.Root, t.path) {
+			return nil, t.withNearPaths(ctx, t.failed(err))
+		}
+		return nil, cmp.Or(t.misplaced(ctx, in.Budget), t.failed(err))
+	}
 	if err == nil && glob != "" {
 		err = scope.Narrow(glob)
 	}
@@ -48,7 +57,7 @@ func planSearch(w *workspace.Workspace, private []string, in chat.Input) (*chat.
 		return nil, err
 	}
 	plan := t.reading(in, func(ctx context.Context) (chat.Result, error) {
-		anyCase := strings.EqualFold(in.Args.String("ignore_case"), "true")
+		anyCase := strings.EqualFold(in.Args.String("ignore_case"), "true") || strings.EqualFold(in.Args.String("case_sensitive"), "false")
 		return search.Run(ctx, scope, search.Query{Pattern: pattern, AnyCase: anyCase, Budget: in.Budget, Digest: in.Digest})
 	})
 	plan.Title = cmp.Or(pattern, "files")

@@ -36,6 +36,11 @@ func fileParam() chat.Param {
 		Aliases: []string{"file_path", "file", "file_name", "absolute_path", "relative_path", "target_file"}}
 }
 
+// ignoredParam is another agent's argument that can have no effect here.
+func ignoredParam(name string, aliases ...string) chat.Param {
+	return chat.Param{Name: name, Type: chat.String, Hidden: true, Aliases: aliases}
+}
+
 // maxPathLength is the kernel's limit on the bytes in a path.
 const maxPathLength = 4096
 
@@ -78,6 +83,9 @@ func (t target) runner(in chat.Input, run runFunc) runFunc {
 		}
 		if err != nil {
 			res = chat.Failure(err)
+		}
+		if e, ok := errors.AsType[showingError](err); ok {
+			res.Views = []chat.View{e.view}
 		}
 		if !fitsIn(res.Text, in.Budget) {
 			const mark = "\n[cut]"

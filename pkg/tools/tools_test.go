@@ -203,11 +203,16 @@ func TestAWrongPathGetsTheNearOne(t *testing.T) {
 			t.Errorf("the edit created %s", wrong)
 		}
 	}
-	for _, call := range [][]any{{"read_file"}, {"edit_file", "old", "a", "new", "b"}} {
+	for _, call := range [][]any{{"read_file"}, {"edit_file", "old", "a", "new", "b"}, {"list_dir"}, {"search", "pattern", "a"}} {
 		_, err := c.plan(call[0].(string), append(call[1:], "path", "~/made/up/server.go")...)
 		c.run(nil, cmp.Or(err, errors.New("a plan, which would need approval"))).fails("did you mean src/server.go?")
 	}
 	c.call("list_dir", "path", "lib/depe").fails("did you mean lib/deep?")
+	c.call("list_dir", "path", "~/workspace").fails(`the working folder is "."`)
+	c.call("list_dir", "path", "deep").fails("did you mean lib/deep?")
+	c.call("list_dir", "path", "**/*.py").fails("give it to search")
+	c.call("search", "pattern", "a", "path", "deep/*.py").fails("did you mean lib/deep?")
+	c.call("search", "pattern", "a", "path", "server.go").fails("did you mean src/server.go?")
 	c.call("read_file", "path", "nothing/alike").fails("no such file").lacks("did you mean")
 }
 

@@ -20,6 +20,7 @@ func writeTool(env Env) *chat.Tool {
 		Params: []chat.Param{
 			fileParam(),
 			{Name: "content", Type: chat.String, Required: true, Aliases: []string{"contents", "text", "file_text", "file_content", "code", "data"}},
+			ignoredParam("encoding"), ignoredParam("overwrite"),
 		},
 		Plan: env.planChange(draftWrite),
 	}
@@ -34,7 +35,7 @@ func draftWrite(_ context.Context, c *fileChange, in chat.Input) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := c.refuseUnseen(in.History, content); err != nil {
+	if err := c.refuseUnseen(in, content); err != nil {
 		return err
 	}
 	if c.new, err = edit.Rewrite(c.old, content); err != nil {
@@ -47,12 +48,12 @@ func draftWrite(_ context.Context, c *fileChange, in chat.Input) error {
 
 // refuseUnseen returns an error if writing content would lose text that the
 // model does not have before it.
-func (c *fileChange) refuseUnseen(history []chat.Message, content string) error {
-	views, sum, text := viewsBeforeReply(history, c.path), contentSum(c.old), plainText(c.old)
-	if text == "" || text == content || views.known(sum) {
+func (c *fileChange) refuseUnseen(in chat.Input, content string) error {
+	views, sum, text := viewsBeforeReply(in.History, c.path), contentSum(c.old), plainText(c.old)
+	if text == "" || text == content || views.known(sum) || wasPrinted(in.History, text) {
 		return nil
 	}
-	if c.refuseBinary(text, c.old, 0) != nil {
+	if isBinary(text) {
 		return fmt.Errorf("%s is a binary file. To replace it, first remove it with run_bash", c.name)
 	}
 	const advice = "or change a part with edit_file"
@@ -61,6 +62,11 @@ func (c *fileChange) refuseUnseen(history []chat.Message, content string) error 
 		return fmt.Errorf("you have not seen all of %s. Read it from offset=%d first, %s", c.name, line, advice)
 	case len(views) > 0:
 		return fmt.Errorf("%s has changed since you saw it. Read it again first, %s", c.name, advice)
+	}
+	err := fmt.Errorf("%s exists and you have not read it, so nothing was written.\n"+
+		"To replace the text below, write again; %s.\n%s", c.name, advice, text)
+	if n := countLines(text); fitsIn(err.Error(), in.Budget-headerRoom) {
+		return showingError{err, chat.View{Path: c.path, Sum: sum, From: 1, To: n, Lines: n}}
 	}
 	return fmt.Errorf("%s exists and you have not read it. Use read_file first, %s", c.name, advice)
 }

@@ -30,6 +30,7 @@ func TestWriteReplacesOnlyWhatTheModelHasSeen(t *testing.T) {
 	c := converse(t, map[string]string{"f": "a\nb\n", "blank": "", "bin": "\x00", "a.go": "package a\n" + repeatLines("func F%d() {}", 500)})
 	write := func(path, content string) answer { return c.call("write_file", "path", path, "content", content) }
 	write("f", "x\n").fails("you have not read it")
+	c.history = nil
 	c.call("read_file", "path", "f", "limit", 1)
 	write("f", "x\n").fails("from offset=2")
 	c.call("read_file", "path", "f", "offset", 2)
@@ -56,6 +57,26 @@ func TestWriteReplacesOnlyWhatTheModelHasSeen(t *testing.T) {
 	write("a.go", "package a\n").fails("from offset=1")
 	write("bin", "x").fails("binary")
 	write("blank", "x").has("wrote")
+}
+
+func TestARefusedWriteShowsTheFileSoThatOneRetryIsEnough(t *testing.T) {
+	c := converse(t, map[string]string{"f": "a\nb\n", "long": repeatLines("line %d", 5000)})
+	c.call("write_file", "path", "f", "content", "x").fails("nothing was written", "\na\nb\n")
+	c.sameReply = true
+	c.call("write_file", "path", "f", "content", "x").fails("not read it")
+	c.wantFile("f", "a\nb\n")
+	c.sameReply = false
+	c.call("write_file", "path", "f", "content", "x").has("wrote")
+	for range 2 {
+		c.call("write_file", "path", "long", "content", "x").fails("Use read_file first").lacks("line 1")
+	}
+}
+
+func TestAnEditThatMayHaveLostItsIndentationShowsItsLines(t *testing.T) {
+	c := converse(t, map[string]string{"f": "def f():\n    a()\n    b()\n    c()\n"})
+	c.call("edit_file", "path", "f", "old", "a()", "new", "a()\nx()").has("check the indentation", "\n    a()\nx()")
+	c.call("edit_file", "path", "f", "old", "b()", "new", "b()\n    y()").is("edited f, lines 4-5")
+	c.call("edit_file", "path", "f", "old", "c()", "new", "c()\n\nz()").is("edited f, lines 6-8")
 }
 
 func TestAReadInTheSameReplyDoesNotCountAsSeen(t *testing.T) {

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"io"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/rogpeppe/go-internal/diff"
 )
@@ -39,10 +37,7 @@ func diffLabel(side, name string, content []byte) string {
 	if !filepath.IsAbs(name) && !strings.HasPrefix(name, "~/") {
 		name = side + name
 	}
-	if strings.ContainsFunc(name, unicode.IsControl) {
-		return strconv.Quote(name) // or a name could pass for lines of the diff
-	}
-	return name
+	return Printable(name)
 }
 
 // diffText decodes what may be UTF-16, and leaves every other byte to be seen.

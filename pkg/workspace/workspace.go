@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A Workspace is a project and the folder in it where minion was started.
@@ -60,6 +63,14 @@ func (w *Workspace) Name(path string) string {
 		return "~" + path[len(w.Home):]
 	}
 	return path
+}
+
+// Printable returns name, quoted if it could pass for more than one line or is not UTF-8.
+func Printable(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
+		return strconv.Quote(name)
+	}
+	return name
 }
 
 // ExpandHome replaces a leading ~ in name with home.
