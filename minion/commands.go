@@ -193,7 +193,7 @@ func (r *run) doctor(ctx context.Context, _ []string) error {
 	findings := a.Doctor(ctx)
 	r.text.Idle()
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return ctx.Err()
 	}
 	confined := backend.Finding{Topic: "sandbox"}
 	if confined.OK, confined.Text = sandbox.Status(); !confined.OK {

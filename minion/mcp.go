@@ -32,18 +32,26 @@ func (r *run) mcp(ctx context.Context, args []string) error {
 	case list:
 		tool, err := client.Describe(ctx, server, args[2])
 		if err != nil {
-			return err
+			return mcpError(err)
 		}
 		return r.print(tool, fmt.Sprintf("%s\n%s\n%s", tool.Signature(), tool.Description, tool.Schema))
 	}
 	res, err := client.Call(ctx, server, args[2], []byte(append(args, "{}")[3]))
 	if err != nil {
-		return err
+		return mcpError(err)
 	}
 	if err := r.print(map[string]any{"ok": !res.Failed, "output": res.Text}, res.Text); err != nil || !res.Failed {
 		return err
 	}
 	return fmt.Errorf("the tool failed; it is called as %s", res.Tool.Signature())
+}
+
+// mcpError tells the user's slips from the server's failures.
+func mcpError(err error) error {
+	if errors.Is(err, mcp.ErrArguments) || errors.As(err, new(*mcp.UnknownToolError)) {
+		return usage(err)
+	}
+	return err
 }
 
 // listMCP lists what it can, even if some servers fail.

@@ -50,6 +50,9 @@ func (r *run) main(ctx context.Context, args []string) int {
 	default:
 		err = r.converse(ctx)
 	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = context.Cause(ctx)
+	}
 	return r.finish(cmp.Or(r.stdout.err, err))
 }
 

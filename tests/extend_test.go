@@ -70,6 +70,8 @@ func TestMCPServerStartsOnUseAndItsCallsNeedARule(t *testing.T) {
 	if path, _, _ = strings.Cut(path, "]"); path == "" || u.read(path) != "Hi "+long {
 		t.Errorf("a long result must be kept whole, in %q", path)
 	}
+	u.run("mcp", "call", "hello", "greet", "{name").exits(2)
+	mentions(t, u.run("mcp", "call", "hello", "gret").exits(2).stderr, "did you mean greet?")
 	if r := u.run("mcp", "call", "hello", "greet", `{"name":"me"}`).exits(0); r.stdout != "Hi me\n" {
 		t.Error(r)
 	}

@@ -216,3 +216,16 @@ func TestModelCanStopItsOwnJobUnattended(t *testing.T) {
 		t.Errorf("got %+v", results)
 	}
 }
+
+func TestSignalGivesACommandItsExitCode(t *testing.T) {
+	t.Parallel()
+	_, u := serve(t)
+	line := u.lifeline()
+	u.write("~/.minion/config.toml", fmt.Sprintf("[mcp.stuck]\ncommand = %q", "sleep 900 3>"+line.path))
+	cmd := u.command("mcp", "list")
+	wait := begin(t, cmd)
+	ended := line.started()
+	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	omits(t, wait().exits(143).stderr, "context canceled")
+	ended()
+}

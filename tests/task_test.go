@@ -3,10 +3,13 @@ package tests
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tiktoken-go/tokenizer"
 
@@ -338,4 +341,27 @@ func TestLargeMaterialGoesToAFileThatOutlivesTheRun(t *testing.T) {
 	if !strings.HasPrefix(prompt, "find it\n") || !strings.Contains(path, stored.ID) {
 		t.Errorf("session %s was sent %.200q", stored.ID, prompt)
 	}
+}
+
+func TestMaterialIsCutBeforeItsTask(t *testing.T) {
+	t.Parallel()
+	server, u := serve(t, mock.Say("ok"))
+	task := strings.Repeat("do this\n", 1500) + "and that"
+	u.pipe(strings.Repeat("some data\n", 4500), task).exits(0)
+	mentions(t, server.Wait(1).Last().Text, task, "the whole text in")
+}
+
+func TestLongMaterialWaitsForASlowServersWindow(t *testing.T) {
+	t.Parallel()
+	server, u := serve(t, mock.Say("ok"))
+	server.SetWindow(200_000)
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/models") {
+			time.Sleep(500 * time.Millisecond)
+		}
+		server.Handler.ServeHTTP(w, r)
+	}))
+	defer slow.Close()
+	u.pipe(strings.Repeat("some data\n", 10_000), "--url", slow.URL, "read it").exits(0)
+	omits(t, server.Wait(1).Last().Text, "[cut: ")
 }

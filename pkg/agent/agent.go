@@ -189,12 +189,13 @@ func (a *Agent) Load(messages []chat.Message, size int) {
 // hear adds what the user said, after the notes that were waiting.
 func (a *Agent) hear(prompt string) {
 	a.emit(chat.User{Text: prompt})
-	var text strings.Builder
+	var notes strings.Builder
 	for _, n := range a.Notes {
-		text.WriteString(bracket(n) + "\n")
+		notes.WriteString(bracket(n) + "\n")
 	}
 	a.Notes = nil
-	a.add(chat.Message{Role: chat.RoleUser, Text: a.Fit(text.String() + prompt)})
+	prompt = a.Fit(prompt, "")
+	a.add(chat.Message{Role: chat.RoleUser, Text: a.Fit(notes.String(), prompt) + prompt})
 }
 
 // announce emits what a reply said.

@@ -32,6 +32,9 @@ func (a *Agent) makeRoom(ctx context.Context) error {
 	if limit == 0 || a.Size() < limit {
 		return nil
 	}
+	if a.fitSystem() && a.Size() < limit {
+		return nil
+	}
 	old, recent := a.split(limit)
 	// Where little can go, compacting would spoil the cache at every step.
 	if a.meter.of(a.Messages[1:]...)-a.meter.of(recent...) < limit/8 && a.Size() < window {
@@ -45,7 +48,7 @@ func (a *Agent) relieve(ctx context.Context, overflow *chat.OverflowError, earli
 	a.meter.correct(a.Specs, a.Messages, max(overflow.Prompt, a.Model.Window()))
 	a.meter.refused = a.Size()
 	before := estimate(a.Messages)
-	if earlier < maxOverflows {
+	if earlier < maxOverflows && !a.fitSystem() {
 		limit := min(a.Size(), a.knownWindow()) * 3 / (4 + earlier)
 		old, recent := a.split(limit)
 		if err := a.compact(ctx, old, recent, limit, false); err != nil {
@@ -57,6 +60,19 @@ func (a *Agent) relieve(ctx context.Context, overflow *chat.OverflowError, earli
 		return fmt.Errorf("the conversation does not fit the model's window, even compacted; give the server a larger context: %w", overflow)
 	}
 	return nil
+}
+
+// fitSystem shortens a system prompt that leaves no room to work, as one that
+// was written for a larger window or an unknown one. It reports whether it did.
+func (a *Agent) fitSystem() bool {
+	window := a.window()
+	if a.meter.of(a.Messages[0]) <= max(window*3/5, a.meter.scaled(2*minBudget)) {
+		return false
+	}
+	messages := slices.Clone(a.Messages)
+	messages[0] = a.shorten(messages[0], max(a.meter.unscaled(window/6), minBudget))
+	a.replace(messages, "shortened the system prompt")
+	return true
 }
 
 // compact brings the history well below limit, in the cheapest way that does.

@@ -223,9 +223,20 @@ func TestOddCountsAreNotBelieved(t *testing.T) {
 	}
 }
 
+func TestSystemPromptForALargerWindowIsShortened(t *testing.T) {
+	for _, hidden := range []bool{false, true} {
+		a, f := setup(t, say("ok"))
+		f.window, f.hidden, a.Messages[0].Text = 4096, hidden, "the rules\n"+words(6000)
+		mustRun(t, a, "go", "ok")
+		if text := whole(f.last()); !strings.HasPrefix(text, "the rules") || !strings.Contains(text, "[cut: ") || newest(f.last()) != "go" {
+			t.Errorf("sent %q", text)
+		}
+	}
+}
+
 func TestHopelessOverflowIsAnError(t *testing.T) {
 	a, f := setup(t)
-	f.window, a.Messages[0].Text = 512, words(1000)
+	f.window, a.Specs[0].Description = 512, words(1000)
 	if _, err := a.Run(t.Context(), "go"); !errors.As(err, new(*chat.OverflowError)) || f.overflows > 2 {
 		t.Errorf("got %v after %d tries", err, f.overflows)
 	}

@@ -7,13 +7,15 @@ import (
 	"minion/pkg/chat"
 )
 
-// Fit returns text if it takes at most half of the window. Otherwise it
-// stashes the text and returns an excerpt that says where the whole is.
-func (a *Agent) Fit(text string) string {
-	if whole := a.meter.unscaled(a.window() / 2); len(chat.Head(text, whole)) == len(text) {
+// Fit returns text if, beside the rest of its message, it takes at most half of
+// the window. Otherwise it stashes the text and returns an excerpt that says
+// where the whole is.
+func (a *Agent) Fit(text, beside string) string {
+	room := a.meter.unscaled(a.window()/2) - chat.Tokens(beside)
+	if len(chat.Head(text, max(room, 0))) == len(text) {
 		return text
 	}
-	return a.excerpt(text, a.meter.unscaled(min(a.window()/8, 2000)))
+	return a.shorten(chat.Message{Text: text}, a.meter.unscaled(min(a.window()/8, 2000))).Text
 }
 
 // shorten returns m with its text cut to about the given estimate.

@@ -97,17 +97,21 @@ func markSource(dir, url string) *os.File {
 	return f
 }
 
-// discoveryPatience is how long a start waits to hear what the server serves.
-// Discovery goes on after it.
-const discoveryPatience = 300 * time.Millisecond
+// How long minion waits to hear what the server serves. Discovery goes on after it.
+const (
+	startPatience = 300 * time.Millisecond
+	inputPatience = 5 * time.Second // where the window decides whether a long input is cut
+)
 
 // Discover finds the server, and gives it a moment to say what it serves.
 // A server that is slow to say is no error.
-func (a *App) Discover(ctx context.Context) error {
+func (a *App) Discover(ctx context.Context) error { return a.discover(ctx, startPatience) }
+
+func (a *App) discover(ctx context.Context, patience time.Duration) error {
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
-	patient, cancel := context.WithTimeout(ctx, discoveryPatience)
+	patient, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if _, err := a.link.client.Info(patient); patient.Err() == nil {
 		return err

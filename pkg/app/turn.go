@@ -18,6 +18,9 @@ import (
 // userTimeout is for the commands that the user gave, which can be interrupted.
 const userTimeout = time.Hour
 
+// longInput is the size in bytes from which an input may not fit a small window.
+const longInput = 4 << 10
+
 // Turn works on a prompt and, if there is any, the material that goes with it.
 // It emits the Outcome, and returns it.
 func (a *App) Turn(ctx context.Context, prompt, material string) chat.Outcome {
@@ -25,8 +28,12 @@ func (a *App) Turn(ctx context.Context, prompt, material string) chat.Outcome {
 		a.Session.Title = session.Title(prompt)
 	}
 	return a.turn(ctx, prompt, func() (string, error) {
+		if len(prompt)+len(material) > longInput && a.link.Window() == 0 {
+			_ = a.discover(ctx, inputPatience) // the request meets the same error
+		}
 		if material != "" {
-			prompt += "\n\n" + a.Agent.Fit(material)
+			prompt += "\n\n"
+			prompt += a.Agent.Fit(material, prompt)
 		}
 		return a.Agent.Run(ctx, prompt)
 	})

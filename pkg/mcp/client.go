@@ -23,6 +23,9 @@ import (
 // maxTools bounds a server's list, which could otherwise page for ever.
 const maxTools = 10_000
 
+// ErrArguments is returned by Call.
+var ErrArguments = errors.New(`the arguments must be a JSON object, such as {"name":"value"}`)
+
 // A Client reaches a set of servers. It is safe for concurrent use; the uses
 // of one server take turns.
 type Client struct{ servers []*server }
@@ -99,7 +102,7 @@ func (c *Client) Call(ctx context.Context, server, tool string, arguments json.R
 	}
 	var object map[string]json.RawMessage
 	if json.Unmarshal(arguments, &object) != nil || object == nil {
-		return res, errors.New(`the arguments must be a JSON object, such as {"name":"value"}`)
+		return res, ErrArguments
 	}
 	err = c.use(ctx, server, func(ctx context.Context, conn *connection) error {
 		t, err := conn.find(ctx, tool)

@@ -81,8 +81,14 @@ func (u mcpUse) list(ctx context.Context, _ chat.Grant) (chat.Result, error) {
 	return u.listing(tools), err
 }
 
-// listing says as much of each tool as leaves room for all.
+// listing says as much of each tool as leaves room for all. It ends with
+// a call, since a model would otherwise use the names as tools of their own.
 func (u mcpUse) listing(tools []mcp.Tool) chat.Result {
+	if len(tools) == 0 {
+		return chat.Result{Text: "(no tools)"}
+	}
+	example := fmt.Sprintf("\nTo call one: mcp {\"server\":%q,\"tool\":\"...\",\"arguments\":{...}}", u.server)
+	u.budget -= chat.Tokens(example)
 	var text string
 	for _, line := range []func(mcp.Tool) string{mcp.Tool.Summary, mcp.Tool.Signature, func(t mcp.Tool) string { return t.Name }} {
 		lines := make([]string, len(tools))
@@ -98,7 +104,7 @@ func (u mcpUse) listing(tools []mcp.Tool) chat.Result {
 		head := chat.Head(text, u.budget-chat.Tokens(advice)-1)
 		text = head[:strings.LastIndexByte(head, '\n')+1] + advice
 	}
-	return chat.Result{Text: cmp.Or(text, "(no tools)"), Summary: fmt.Sprintf("tools: %d", len(tools))}
+	return chat.Result{Text: text + example, Summary: fmt.Sprintf("tools: %d", len(tools))}
 }
 
 // describe takes a name that is no tool's as a word to search for.
@@ -119,7 +125,9 @@ func (u mcpUse) describe(ctx context.Context, _ chat.Grant) (chat.Result, error)
 // call returns the whole result: the agent cuts a long one, and keeps the rest in a file.
 func (u mcpUse) call(ctx context.Context, _ chat.Grant) (chat.Result, error) {
 	res, err := u.client.Call(ctx, u.server, u.tool, u.arguments)
-	if res.Failed {
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("interrupted; the call may have taken effect")
+	} else if res.Failed {
 		err = fmt.Errorf("%s\nusage: %s", res.Text, res.Tool.Signature())
 	}
 	return chat.Result{Text: cmp.Or(res.Text, "(no output)"), Summary: fmt.Sprintf("%d bytes", len(res.Text))}, err

@@ -47,11 +47,14 @@ func mcpTool(t *testing.T, n int) *chat.Tool {
 	return MCP(client)
 }
 
+const repeatListed = `repeat(text, times?:integer) Echoes a text
+To call one: mcp {"server":"docs","tool":"...","arguments":{...}}`
+
 func TestMCPListsDescribesAndCalls(t *testing.T) {
 	c, tool := converse(t, nil), mcpTool(t, 0)
 	call := func(arguments string) answer { t.Helper(); return c.run(c.planWith(tool, arguments)) }
 	call(`{}`).is("servers: docs, wiki")
-	call(`{"server":"docs"}`).is("repeat(text, times?:integer) Echoes a text")
+	call(`{"server":"docs"}`).is(repeatListed)
 	call(`{"server":"docs","tool":"repeat"}`).has("Not called yet", "As often as you like.", "what to say")
 	call(`{"server":"docs","tool":"repeat","arguments":{"text":"ab","times":2}}`).is("abab")
 	call(`{"server_name":"docs","tool_name":"repeat","args":"{\"text\":\"\"}"}`).is("(no output)")
@@ -68,7 +71,7 @@ func TestMCPListingsKeepToTheBudget(t *testing.T) {
 	call(`{"server":"docs"}`).has("tool_0", "tool_99").lacks("Does one")
 	c.budget = 100
 	call(`{"server":"docs"}`).has("[cut: ", "give a word")
-	call(`{"server":"docs","tool":"ECHO"}`).is("repeat(text, times?:integer) Echoes a text")
+	call(`{"server":"docs","tool":"ECHO"}`).is(repeatListed)
 }
 
 func TestOnlyAnMCPCallNeedsApproval(t *testing.T) {
