@@ -32,7 +32,7 @@ func TestWordAfterResumeIsItsTarget(t *testing.T) {
 
 func TestBadFlagsNameTheFix(t *testing.T) {
 	for line, want := range map[string]string{
-		"--aproval low":  "--aproval; did you mean --approval?",
+		"--approvl low":  "--approvl; did you mean --approval?",
 		"--max_steps=3":  "--max_steps; did you mean --max-steps?",
 		"-json":          "-json; did you mean --json?",
 		"-x":             "-x; see minion --help",

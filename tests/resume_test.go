@@ -105,9 +105,9 @@ func TestUndoNamesTheSessionThatChangedFiles(t *testing.T) {
 func TestStoredEventsAreThoseOfTheRuns(t *testing.T) {
 	t.Parallel()
 	_, u := serve(t, mock.Call("read", `{"limit":"5","file_path":"a"}`), mock.Say("one"), mock.Say("two"), mock.Say("all is well"))
-	u.setenv("MINION_APROVAL=low") // draws a notice before the first prompt
+	u.setenv("MINION_APPROVL=low") // draws a notice before the first prompt
 	live := u.pipe("one\ntwo\n", "--json", "--lines").exits(0).stdout
-	mentions(t, live, "MINION_APROVAL", `"name":"read_file","arguments":{"path":"a","limit":5}`)
+	mentions(t, live, "MINION_APPROVL", `"name":"read_file","arguments":{"path":"a","limit":5}`)
 	live += u.pipe("/compact plain\n", "--json", "--lines", "-c").exits(0).stdout
 	live += u.pipe("/recover\n", "--json", "--lines", "-c").exits(0).stdout
 	if stored := u.run("show", "--json").exits(0).stdout; stored != live {

@@ -176,7 +176,7 @@ func TestExitCodes(t *testing.T) {
 		args   []string
 	}{
 		{chat.StatusError, 1, "bad key", mock.Fail(401, "bad key"), nil},
-		{chat.StatusUsage, 2, "did you mean --model?", mock.Reply{}, []string{"--modle", "x"}},
+		{chat.StatusUsage, 2, "did you mean --model?", mock.Reply{}, []string{"--modl", "x"}},
 		{chat.StatusUsage, 2, "did you mean local?", mock.Reply{}, []string{"--source", "locl"}},
 		{chat.StatusUsage, 2, "-c", mock.Reply{}, []string{"-r"}},
 		{chat.StatusDenied, 3, "--approval medium", writeCall("a", "b"), nil},

@@ -5,7 +5,7 @@ import "testing"
 func TestNearest(t *testing.T) {
 	names := []string{"source", "model", "max_steps", "max_tokens", "approval", "yolo"}
 	for word, want := range map[string]string{
-		"sorce": "source", "MODEL": "model", "modle": "model", "max-steps": "max_steps",
+		"sorce": "source", "MODEL": "model", "modl": "model", "max-steps": "max_steps",
 		"approve": "approval", "appr": "approval", "banana": "", "x": "", "": "",
 	} {
 		if got := Nearest(word, names); got != want {
