@@ -19,19 +19,12 @@ import (
 var generated = []string{
 	"node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".gradle", ".next", ".nuxt",
 	".turbo", ".parcel-cache", ".zig-cache", "CMakeFiles", "CMakeCache.txt", "*.egg-info", ".DS_Store", ".coverage",
-	"*.pyc", "*.o", "*.class", "*.tsbuildinfo", "*.log", "*.pid", "coverage.out", "cover.out", "htmlcov",
+	"*.pyc", "*.o", "*.class", "*.tsbuildinfo", "*.pid", "coverage.out", "cover.out", "htmlcov",
 }
 
-// A folder is a build's output if it holds one of outputMarks, or has one of
-// outputNames and stands beside one of manifests.
-var (
-	outputMarks = []string{"CACHEDIR.TAG", "pyvenv.cfg"}
-	outputNames = []string{"build", "_build", "dist", "target", "coverage"}
-	manifests   = []string{
-		"Makefile", "CMakeLists.txt", "meson.build", "go.mod", "Cargo.toml", "package.json", "pyproject.toml", "setup.py",
-		"pom.xml", "build.gradle", "build.gradle.kts", "mix.exs",
-	}
-)
+// outputMarks are the files with which a tool marks a folder as its own. A
+// name such as build proves nothing: people keep results there too.
+var outputMarks = []string{"CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"}
 
 // compiledMagic starts an ELF file, a Mach-O file and an archive of objects.
 var compiledMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "!<ar"}
@@ -50,14 +43,10 @@ func matches(glob, name string) bool {
 
 // isOutput reports whether a build would make the folder again.
 func isOutput(dir string) bool {
-	holds := func(dir string, names []string) bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			_, err := os.Lstat(dir + "/" + name)
-			return err == nil
-		})
-	}
-	name := filepath.Base(dir)
-	return isGenerated(name) || holds(dir, outputMarks) || slices.Contains(outputNames, name) && holds(filepath.Dir(dir), manifests)
+	return isGenerated(filepath.Base(dir)) || slices.ContainsFunc(outputMarks, func(name string) bool {
+		_, err := os.Lstat(dir + "/" + name)
+		return err == nil
+	})
 }
 
 // isCompiled reports whether a regular file is a program or a library.

@@ -114,10 +114,10 @@ func TestDeletingWhatABuildMakesIsMedium(t *testing.T) {
 	for _, name := range []string{"Makefile", "build/sub/a", "out/CACHEDIR.TAG", "out/a", "env/pyvenv.cfg", "env/bin/pip", "server.log", "notes", "data/target/y.csv"} {
 		f.write(name, "text")
 	}
-	for _, command := range []string{"rm -rf build", "rm -rf build/*", "rm build/sub/a", "rm -r out env", "rm -f app server.log"} {
+	for _, command := range []string{"rm -rf out/*", "rm env/bin/pip", "rm -r out env", "rm -f app"} {
 		f.expect(false, f.command(command))
 	}
-	f.expect(true, f.command("rm notes"), f.command("rm -r data/target"), f.command("rm -r data"))
+	f.expect(true, f.command("rm notes"), f.command("rm -rf build"), f.command("rm server.log"), f.command("rm -r data/target"), f.command("rm -r data"))
 }
 
 func TestChangesToMinionsSettingsAreReported(t *testing.T) {
