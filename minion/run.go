@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 
 	"minion/pkg/app"
@@ -189,7 +190,11 @@ func (r *run) task(ctx context.Context) error {
 func (r *run) answer(o chat.Outcome) error {
 	whole := o.Status == chat.StatusOK || o.Status == chat.StatusDenied || o.Status == chat.StatusCheckFailed
 	if whole && !r.json && o.Text != "" {
-		fmt.Fprintln(r.stdout, render.Safe(o.Text))
+		lines := strings.Split(o.Text, "\r\n") // a CR is harmless there, and a file may need it
+		for i := range lines {
+			lines[i] = render.Safe(lines[i])
+		}
+		fmt.Fprintln(r.stdout, strings.Join(lines, "\r\n"))
 	}
 	if o.ExitCode != 0 {
 		return &ended{o}

@@ -220,3 +220,13 @@ func TestAHomeMadeServerWorks(t *testing.T) {
 		}
 	}
 }
+
+func TestStructuredValuesStandForTextWhereTheyCanMeanOneThing(t *testing.T) {
+	t.Parallel()
+	_, u := serve(t, mock.Call("write_file", `{"path":"p.json","content":{"z":1.0,"a":[]}}`).
+		And("shell", `{"command":["bash","-lc","echo hi > f"]}`).And("shell", `{"command":["touch a","touch b"]}`), mock.Say("ok"))
+	results := only[chat.ToolResult](u.run("--json", "--yolo", "go").exits(0).events())
+	if u.read("p.json") != "{\n  \"z\": 1.0,\n  \"a\": []\n}\n" || u.read("f") != "hi\n" || results[2].OK {
+		t.Errorf("got %+v", results)
+	}
+}

@@ -179,6 +179,7 @@ func TestExitCodes(t *testing.T) {
 		{chat.StatusUsage, 2, "did you mean --model?", mock.Reply{}, []string{"--modl", "x"}},
 		{chat.StatusUsage, 2, "did you mean local?", mock.Reply{}, []string{"--source", "locl"}},
 		{chat.StatusUsage, 2, "-c", mock.Reply{}, []string{"-r"}},
+		{chat.StatusUsage, 2, "not valid", mock.Reply{}, []string{"--url", "localhost:1:2 x"}},
 		{chat.StatusDenied, 3, "--approval medium", writeCall("a", "b"), nil},
 		{chat.StatusLimit, 4, "--max-steps", bash("ls"), []string{"--max-steps", "2"}},
 		{chat.StatusLimit, 4, "same calls", bash("ls"), nil},
@@ -364,4 +365,21 @@ func TestLongMaterialWaitsForASlowServersWindow(t *testing.T) {
 	defer slow.Close()
 	u.pipe(strings.Repeat("some data\n", 10_000), "--url", slow.URL, "read it").exits(0)
 	omits(t, server.Wait(1).Last().Text, "[cut: ")
+}
+
+func TestAttachedFileCountsAsRead(t *testing.T) {
+	t.Parallel()
+	_, u := serve(t, writeCall("a.txt", "new\n"), mock.Say("ok"))
+	u.write("a.txt", "old\n")
+	if r := u.pipe("rewrite @a.txt\n", "--lines", "--approval", "medium").exits(0); u.read("a.txt") != "new\n" {
+		t.Errorf("got %s", r)
+	}
+}
+
+func TestAnswerKeepsItsLineEnds(t *testing.T) {
+	t.Parallel()
+	_, u := serve(t, mock.Say("a\r\nb\rc"))
+	if r := u.run("go").exits(0); r.stdout != "a\r\nb^Mc\n" {
+		t.Errorf("got %q", r.stdout)
+	}
 }

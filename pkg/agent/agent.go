@@ -74,9 +74,10 @@ func New(model chat.Model, system string, tools ...*chat.Tool) *Agent {
 // Run takes one turn: it works on prompt until the model answers. With an
 // error it returns whatever part of an answer there is. However the turn
 // ends, every call in the history has its result and Run can be called again.
-func (a *Agent) Run(ctx context.Context, prompt string) (answer string, err error) {
+// The views are of the files that prompt quotes.
+func (a *Agent) Run(ctx context.Context, prompt string, views ...chat.View) (answer string, err error) {
 	a.unsaved = nil
-	a.hear(prompt)
+	a.hear(prompt, views...)
 	return a.loop(ctx, &turn{})
 }
 
@@ -187,15 +188,17 @@ func (a *Agent) Load(messages []chat.Message, size int) {
 }
 
 // hear adds what the user said, after the notes that were waiting.
-func (a *Agent) hear(prompt string) {
+func (a *Agent) hear(prompt string, views ...chat.View) {
 	a.emit(chat.User{Text: prompt})
 	var notes strings.Builder
 	for _, n := range a.Notes {
 		notes.WriteString(bracket(n) + "\n")
 	}
 	a.Notes = nil
-	prompt = a.Fit(prompt, "")
-	a.add(chat.Message{Role: chat.RoleUser, Text: a.Fit(notes.String(), prompt) + prompt})
+	if fitted := a.Fit(prompt, ""); fitted != prompt {
+		prompt, views = fitted, nil
+	}
+	a.add(chat.Message{Role: chat.RoleUser, Text: a.Fit(notes.String(), prompt) + prompt, Views: views})
 }
 
 // announce emits what a reply said.

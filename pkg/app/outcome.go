@@ -41,7 +41,7 @@ func Outcome(err error) chat.Outcome {
 	switch {
 	case errors.Is(err, errStopped), errors.Is(err, context.Canceled):
 		o.Status, o.ExitCode, o.Error = chat.StatusInterrupted, 128+int(syscall.SIGINT), errStopped.Error()
-	case errors.As(err, new(UsageError)), errors.As(err, new(*backend.ModelChoiceError)):
+	case errors.As(err, new(UsageError)), errors.As(err, new(*backend.ModelChoiceError)), errors.Is(err, backend.ErrBadURL):
 		o.Status, o.ExitCode = chat.StatusUsage, 2
 	case errors.Is(err, errDenied):
 		o.Status, o.ExitCode = chat.StatusDenied, 3

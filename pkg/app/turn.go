@@ -22,8 +22,8 @@ const userTimeout = time.Hour
 const longInput = 4 << 10
 
 // Turn works on a prompt and, if there is any, the material that goes with it.
-// It emits the Outcome, and returns it.
-func (a *App) Turn(ctx context.Context, prompt, material string) chat.Outcome {
+// The views are of the files in the material. It emits the Outcome, and returns it.
+func (a *App) Turn(ctx context.Context, prompt, material string, views ...chat.View) chat.Outcome {
 	if !a.Session.Saved() {
 		a.Session.Title = session.Title(prompt)
 	}
@@ -33,9 +33,12 @@ func (a *App) Turn(ctx context.Context, prompt, material string) chat.Outcome {
 		}
 		if material != "" {
 			prompt += "\n\n"
-			prompt += a.Agent.Fit(material, prompt)
+			fitted := a.Agent.Fit(material, prompt)
+			if prompt += fitted; fitted != material {
+				views = nil
+			}
 		}
-		return a.Agent.Run(ctx, prompt)
+		return a.Agent.Run(ctx, prompt, views...)
 	})
 }
 

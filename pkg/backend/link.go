@@ -68,6 +68,9 @@ func newLink(src config.Source, log io.Writer) *link {
 	return l
 }
 
+// ErrBadURL is returned by every request of a Client whose source has no usable URL.
+var ErrBadURL = errors.New("the base URL is not valid; write it like http://localhost:8080/v1")
+
 func (l *link) parse(base string) error {
 	l.bases = []string{""}
 	base = strings.TrimSpace(base)
@@ -77,7 +80,7 @@ func (l *link) parse(base string) error {
 	}
 	u, err := url.Parse(base)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("the base URL is not valid; write it like http://localhost:8080/v1")
+		return ErrBadURL
 	}
 	l.private = isPrivate(u.Hostname())
 	if bare && (u.Port() == "443" || u.Port() == "" && !l.private) {

@@ -58,7 +58,9 @@ func (t *Tool) bind(arguments string) (Args, error) {
 			return nil, fmt.Errorf("%s has no argument %q", t.Name, key)
 		}
 		value, ok := p.Type.decode(raw)
-		if !ok {
+		if !ok && p.OrJSON {
+			value = raw
+		} else if !ok {
 			return nil, fmt.Errorf("%q must be a JSON %s", p.Name, p.Type)
 		}
 		if earlier, ok := args[p.Name]; ok && fmt.Sprint(earlier) != fmt.Sprint(value) {

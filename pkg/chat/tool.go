@@ -27,6 +27,7 @@ type Param struct {
 	Description string
 	Required    bool
 	Hidden      bool // another agent's argument: accepted, never shown
+	OrJSON      bool // an object or a list in a String's place is passed on, for the tool to make sense of
 	Aliases     []string
 }
 

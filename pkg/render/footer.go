@@ -62,7 +62,7 @@ func (t *Text) figures(u chat.Usage, window int) string {
 	} else if u.FirstToken > 0 {
 		facts += fmt.Sprintf("first token %dms", u.FirstToken.Milliseconds()) + dot
 	}
-	if u.Prompt() > 0 {
+	if u.CacheRead > 0 { // many servers do not count it
 		facts += fmt.Sprintf("cache %d%%", 100*u.CacheRead/u.Prompt()) + dot
 	}
 	if window <= 0 {

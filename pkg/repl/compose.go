@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"minion/pkg/chat"
 	"minion/pkg/workspace"
 )
 
@@ -54,20 +55,20 @@ func (r *repl) edit(ctx context.Context, draft string) error {
 }
 
 // attach returns the content of the files that text names with @.
-func (r *repl) attach(ctx context.Context, text string) (string, error) {
+func (r *repl) attach(ctx context.Context, text string) (material string, views []chat.View, err error) {
 	names := r.mentions(text)
 	if len(names) > maxAttachments {
-		return "", usagef("that attaches %d files, and the limit is %d", len(names), maxAttachments)
+		return "", nil, usagef("that attaches %d files, and the limit is %d", len(names), maxAttachments)
 	}
 	var parts []string
 	for _, name := range names {
 		res, err := r.app.Attach(ctx, name)
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
-		parts = append(parts, name+":\n"+res.Text)
+		parts, views = append(parts, name+":\n"+res.Text), append(views, res.Views...)
 	}
-	return strings.Join(parts, "\n\n"), nil
+	return strings.Join(parts, "\n\n"), views, nil
 }
 
 // mentions returns the words after an @ that are paths, each once. The others,

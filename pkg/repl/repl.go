@@ -172,11 +172,11 @@ func (r *repl) prompt(ctx context.Context, text string) error {
 		}
 	}
 	return r.turn(ctx, func(ctx context.Context) (chat.Outcome, error) {
-		material, err := r.attach(ctx, text)
+		material, views, err := r.attach(ctx, text)
 		if err != nil {
 			return chat.Outcome{}, err
 		}
-		return r.app.Turn(ctx, text, material), nil
+		return r.app.Turn(ctx, text, material, views...), nil
 	})
 }
 

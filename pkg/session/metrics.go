@@ -25,7 +25,7 @@ type metrics struct {
 // push hands the totals over if they have changed. It never waits.
 func (s *Session) push() {
 	m, u := &s.metrics, s.Usage
-	if s.store.MetricsURL == "" || u == m.last || m.off.Load() {
+	if s.store.MetricsURL == "" || u.Requests == m.last.Requests || m.off.Load() {
 		return
 	}
 	m.last = u

@@ -1,7 +1,10 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,17 +26,31 @@ func Bash(r *shell.Runner) *chat.Tool {
 		Description: "Timeout in seconds",
 		Aliases:     []string{"bash", "shell", "sh", "run", "exec", "terminal", "run_command", "run_shell", "run_shell_command", "run_terminal_cmd", "execute_command", "execute_bash", "exec_command", "shell_command"},
 		Params: []chat.Param{
-			{Name: "command", Type: chat.String, Required: true, Aliases: []string{"cmd", "script", "code", "command_line"}},
+			{Name: "command", Type: chat.String, Required: true, OrJSON: true, Aliases: []string{"cmd", "script", "code", "command_line"}},
 			{Name: "timeout", Type: chat.Integer, Aliases: []string{"timeout_seconds", "timeout_secs", "timeout_sec", "timeout_s"}},
 		},
 		Plan: func(_ context.Context, in chat.Input) (*chat.Plan, error) {
-			command := in.Args.String("command")
-			if err := shell.Check(command); err != nil {
+			command, err := askedCommand(in.Args)
+			if err = cmp.Or(err, shell.Check(command)); err != nil {
 				return nil, err
 			}
 			return CommandPlan(r, command, nil, askedTimeout(in.Args.Int("timeout")), in), nil
 		},
 	}
+}
+
+// askedCommand reads a model's command. Some are trained to give the list
+// ["bash", "-lc", script]; any other list could be words or could be lines.
+func askedCommand(args chat.Args) (string, error) {
+	var words []string
+	switch list := args.Object("command"); {
+	case list == nil:
+		return args.String("command"), nil
+	case json.Unmarshal(list, &words) != nil:
+	case len(words) == 1, len(words) == 3 && strings.HasSuffix(words[0], "sh") && (words[1] == "-c" || words[1] == "-lc"):
+		return words[len(words)-1], nil
+	}
+	return "", errors.New(`"command" must be one string. Call it like this: run_bash {"command":"..."}`)
 }
 
 // askedTimeout reads a model's timeout. Many are trained on milliseconds.

@@ -1,10 +1,13 @@
 package tools
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +22,7 @@ func writeTool(env Env) *chat.Tool {
 		Aliases:     []string{"write", "create", "create_file", "write_to_file", "save_file", "file_write"},
 		Params: []chat.Param{
 			fileParam(),
-			{Name: "content", Type: chat.String, Required: true, Aliases: []string{"contents", "text", "file_text", "file_content", "code", "data"}},
+			{Name: "content", Type: chat.String, Required: true, OrJSON: true, Aliases: []string{"contents", "text", "file_text", "file_content", "code", "data"}},
 			ignoredParam("encoding"), ignoredParam("overwrite"),
 		},
 		Plan: env.planChange(draftWrite),
@@ -28,6 +31,13 @@ func writeTool(env Env) *chat.Tool {
 
 func draftWrite(_ context.Context, c *fileChange, in chat.Input) error {
 	content := in.Args.String("content")
+	if value := in.Args.Object("content"); value != nil {
+		var text bytes.Buffer
+		if !strings.EqualFold(filepath.Ext(c.name), ".json") || json.Indent(&text, value, "", "  ") != nil {
+			return errors.New(`"content" must be a JSON string. Call it like this: write_file {"path":"...","content":"..."}`)
+		}
+		content = text.String() + "\n"
+	}
 	if strings.HasSuffix(in.Args.String("path"), "/") {
 		return errors.New(`"path" names a folder. Give a file in it; missing folders are made`)
 	}
