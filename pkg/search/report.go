@@ -18,6 +18,7 @@ const (
 	fewFiles     = 20      // in a report on more, none are
 	numberTokens = 3       // the least that a line's number takes
 	tokenBytes   = 6       // the most bytes that a token of real text averages
+	fewInTests   = 8       // more lines than this in tests are only counted, unless nothing else matched
 	fileTokens   = 25      // what a file with a line or two takes
 )
 
@@ -33,7 +34,7 @@ type report struct {
 // fit in whole, or else a digest.
 func describe(ctx context.Context, s *Scope, p *pattern, files []*file, whole, digest int) string {
 	r := newReport(s, files)
-	if r.mayFit(whole) {
+	if r.mayFit(whole) && !r.crowdedByTests() {
 		r.load(ctx, p, r.files)
 		for _, focus := range []*hit{r.focus, nil} {
 			if text := r.lines(r.hits, focus); len(r.hits) >= r.total && chat.Tokens(text) <= whole {
@@ -60,6 +61,16 @@ func newReport(s *Scope, files []*file) *report {
 		return cmp.Or(order(a)-order(b), strings.Count(a.path, "/")-strings.Count(b.path, "/"), b.count-a.count, cmp.Compare(a.path, b.path))
 	})
 	return r
+}
+
+func (r *report) crowdedByTests() bool {
+	inTests := 0
+	for _, f := range r.files {
+		if f.test {
+			inTests += f.count
+		}
+	}
+	return inTests > fewInTests && !r.files[0].test
 }
 
 // mayFit reports whether every line could fit in tokens, at the very best.

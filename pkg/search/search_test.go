@@ -207,3 +207,14 @@ func TestLimits(t *testing.T) {
 		t.Errorf("a search that ran out of time: %+v, %v", tally, err)
 	}
 }
+
+func TestManyHitsInTestsAreCountedEvenIfTheyFit(t *testing.T) {
+	w := project(t, map[string]string{
+		"a.txt": "few\nmany\n", "a_test.go": "few\n" + strings.Repeat("many only\n", 30),
+	})
+	for pattern, shown := range map[string]bool{"few": true, "many": false, "only": true} {
+		if got := run(t, scopeOf(t, w, ""), pattern).Text; strings.Contains(got, "a_test.go\n") != shown || !strings.Contains(got, "a_test.go") {
+			t.Errorf("%s gave:\n%s", pattern, got)
+		}
+	}
+}
