@@ -175,14 +175,16 @@ type lookup struct {
 
 // lookUp takes the shortest way that the agent's tools offer. minion reads the
 // symbol, and searches first only if it must. pi has ripgrep print the lines
-// around the match. A peer that has not seen the fact reads on from there.
+// around the match. An agent that has seen the fact reads no further.
 func (a *actor) lookUp(l lookup) {
 	if a.agent.name == "minion" {
 		if !a.knows(l.file) || !a.knows(l.symbol) {
 			a.search(l.pattern, "")
 		}
-		a.need(l.symbol)
-		a.read(l.file, "symbol", l.symbol)
+		if !a.knows(l.fact) {
+			a.need(l.symbol)
+			a.read(l.file, "symbol", l.symbol)
+		}
 		a.need(l.fact)
 		return
 	}
