@@ -171,19 +171,22 @@ func TestBenchSearch(t *testing.T) {
 	need(t, "rg")
 	tr := benchTrial(t, minion)
 	must(t, os.CopyFS(tr.dir, os.DirFS(goSources(t))))
-	rows := [][]string{{"pattern", "minion, ms", "ripgrep, ms", "minion / ripgrep"}}
+	rows := [][]string{{"pattern", "minion, ms", "ripgrep, ms", "minion / ripgrep", "as a run's first call"}}
 	for _, pattern := range []string{"Hijack", "(?i)hijack", "Hijack|Pusher|Flusher", `func \w+Handler\(`, `[A-Z]{12}\d{2}`} {
+		var firsts []float64 // a run's first call also looks for the project's secret files
 		own := median(func() float64 {
-			rec := tr.perform("Search.", func(a *actor) { a.search(pattern, ""); a.need(".go") })
-			return millis(rec.requests[1].Time.Sub(rec.requests[0].Time))
+			rec := tr.perform("Search.", func(a *actor) { a.search(pattern, ""); a.search(pattern, ""); a.need(".go") })
+			firsts = append(firsts, millis(rec.requests[1].Time.Sub(rec.requests[0].Time)))
+			return millis(rec.requests[2].Time.Sub(rec.requests[1].Time))
 		})
+		slices.Sort(firsts)
 		ripgrep := median(func() float64 {
 			start := time.Now()
 			finish(t, tr.commandContext(t.Context(), "rg", "-n", pattern, ".")).exits(0)
 			return millis(time.Since(start))
 		})
 		label := "`" + strings.ReplaceAll(pattern, "|", `\|`) + "`"
-		rows = append(rows, []string{label, figure(own), figure(ripgrep), ratio(own, ripgrep)})
+		rows = append(rows, []string{label, figure(own), figure(ripgrep), ratio(own, ripgrep), ratio(firsts[len(firsts)/2], ripgrep)})
 	}
 	printTable("Search in Go's src", rows)
 }
