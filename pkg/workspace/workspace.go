@@ -83,7 +83,8 @@ func ExpandHome(name, home string) string {
 
 // Within reports whether path is dir or lies under it. Both must be clean.
 func Within(dir, path string) bool {
-	return path == dir || dir != "" && strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return path == dir || ok && dir != "" && strings.HasPrefix(rest, "/")
 }
 
 // maxLinks is the kernel's limit on the symlinks in one path.
