@@ -230,3 +230,12 @@ func TestStructuredValuesStandForTextWhereTheyCanMeanOneThing(t *testing.T) {
 		t.Errorf("got %+v", results)
 	}
 }
+
+func TestMadeUpPathGetsRealNamesAndAnotherTry(t *testing.T) {
+	t.Parallel()
+	server, u := serve(t, mock.Call("read_file", mock.Args("path", "../elsewhere/build.sh")), mock.Say("ok"))
+	u.setenv("MINION_TOOL_CALLS=text")
+	u.write("main.go", "")
+	u.run("--approval", "medium", "go").exits(0)
+	mentions(t, server.Wait(2).Last().Text, `the working folder is ".", with main.go`, "Make a better call")
+}

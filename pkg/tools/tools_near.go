@@ -24,14 +24,33 @@ func (t target) withNearPaths(ctx context.Context, err error) error {
 	if strings.Contains(t.name, "*") {
 		return fmt.Errorf("%w; to find files by glob, give it to search as the path, with an empty pattern", err)
 	}
-	if !workspace.Within(t.w.Root, t.path) {
-		err = fmt.Errorf(`%w (the working folder is ".")`, err)
-	}
 	near := t.namesakes(ctx)
 	if path := respell(t.path); path != "" && !slices.Contains(near, path) {
 		near = append(near, path)
 	}
+	if len(near) == 0 && !workspace.Within(t.w.Root, t.path) {
+		return fmt.Errorf(`%w; the working folder is "."%s`, err, glimpse(t.w.Dir))
+	}
 	return t.suggest(err, near)
+}
+
+// glimpse names some of what a folder holds, for a model that is guessing.
+func glimpse(dir string) string {
+	const most = 12
+	entries, _, _ := readFolder(dir) // a hint does without
+	var names []string
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), ".") {
+			names = append(names, e.Name())
+		}
+	}
+	if len(names) > most {
+		names = append(names[:most], "…")
+	}
+	if names == nil {
+		return ""
+	}
+	return ", with " + strings.Join(names, " ")
 }
 
 // misplaced returns an error if t is a path outside the project that does not
