@@ -42,9 +42,11 @@ func TestResumeStaysOnItsSource(t *testing.T) {
 	if mentions(t, u.run("-c", "three").exits(2).stderr, "gone", "--source"); len(home.Requests()) > 0 {
 		t.Fatal("the conversation went to another source")
 	}
+	home.Add(mock.Say("home"))
+	u.pipe("/new\nfresh\n", "-r", "mine", "--lines").exits(0)
 	u.write("elsewhere/a", "")
-	mentions(t, u.run("-r", "1", "--source", "home", "-C", "elsewhere", "three").exits(0).stderr, "now works in")
-	mentions(t, home.Wait(1).Prompt(), "one", "two", "three", "elsewhere")
+	mentions(t, u.run("-r", "2", "--source", "home", "-C", "elsewhere", "three").exits(0).stderr, "now works in")
+	mentions(t, home.Wait(2).Prompt(), "one", "two", "three", "elsewhere")
 }
 
 func TestSessionOfThePythonMinionGoesOn(t *testing.T) {

@@ -38,8 +38,8 @@ type Options struct {
 	Ask func(context.Context, chat.Question) (chat.Answer, error)
 }
 
-// An App is a conversation and all that serves it. Apart from Steer and TakeSteering, its
-// methods are not safe for concurrent use.
+// An App is a conversation and all that serves it. Apart from Steer and
+// TakeSteering, its methods are not safe for concurrent use.
 type App struct {
 	Options
 	Store session.Store

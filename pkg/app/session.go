@@ -52,6 +52,8 @@ func (a *App) Open(id string) error {
 		a.link = a.resumeLink(s)
 	} else if a.link.client != nil {
 		a.link.client.SetSession(s.ID)
+	} else if a.link.gone != nil { // that concerned the session before
+		a.link = a.resumeLink(s)
 	}
 	a.build(level)
 	return nil
