@@ -231,11 +231,12 @@ func TestStructuredValuesStandForTextWhereTheyCanMeanOneThing(t *testing.T) {
 	}
 }
 
-func TestMadeUpPathGetsRealNamesAndAnotherTry(t *testing.T) {
+func TestMadeUpPathGetsRealNames(t *testing.T) {
 	t.Parallel()
-	server, u := serve(t, mock.Call("read_file", mock.Args("path", "../elsewhere/build.sh")), mock.Say("ok"))
-	u.setenv("MINION_TOOL_CALLS=text")
+	server, u := serve(t, mock.Call("read_file", mock.Args("path", "../elsewhere/build.sh")),
+		mock.Call("read_file", mock.Args("path", "path/to/file.txt")), mock.Say("ok"))
 	u.write("main.go", "")
 	u.run("--approval", "medium", "go").exits(0)
-	mentions(t, server.Wait(2).Last().Text, `the working folder is ".", with main.go`, "Make a better call")
+	mentions(t, server.Wait(2).Last().Text, `the working folder is ".", with main.go`)
+	mentions(t, server.Wait(3).Last().Text, "with main.go")
 }

@@ -195,7 +195,7 @@ func (w *history) assistant(m chat.Message, after []chat.Message) {
 		}
 		// Templates keep reasoning only past a message that is all results.
 		if !w.reasoned {
-			texts = append(texts, textcall.Reminder(results[len(results)-1].Text))
+			texts = append(texts, textcall.Reminder)
 		}
 		w.add(reply)
 		w.user(strings.Join(texts, "\n"))

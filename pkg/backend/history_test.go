@@ -11,6 +11,7 @@ import (
 
 	"minion/pkg/chat"
 	"minion/pkg/config"
+	"minion/pkg/textcall"
 	"minion/tests/mock"
 )
 
@@ -130,7 +131,7 @@ func TestEachRequestExtendsTheLastAndSuitsAnyTemplate(t *testing.T) {
 
 func TestOnlyAModelThatDoesNotReasonIsRemindedToAnswer(t *testing.T) {
 	f := form{server: server{kind: llamaCpp}, Quirks: Quirks{TextCalls: true}}
-	for reasoning, want := range map[string]string{"": "answer in plain words.", "Hm.": "</tool_response>"} {
+	for reasoning, want := range map[string]string{"": textcall.Reminder, "Hm.": "</tool_response>"} {
 		m := assistant("", "c")
 		m.Reasoning = reasoning
 		if got := written(t, new(history), f, request(m, result("c", "x")))[3].Text; !strings.HasSuffix(got, want) {

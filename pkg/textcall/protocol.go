@@ -25,14 +25,8 @@ Its result comes back in <tool_response>. When you have the answer, give it in p
 	return b.String()
 }
 
-// Reminder returns the line that follows a result. Without one a small model
-// repeats its call, and when it is told to answer an error, it gives up.
-func Reminder(result string) string {
-	if strings.HasPrefix(result, "error:") {
-		return "That failed. Make a better call now."
-	}
-	return "If that is enough, answer in plain words."
-}
+// Reminder follows the results. Without it a small model repeats its call.
+const Reminder = "If that is enough, answer in plain words."
 
 // FormatCall returns a call as Prompt describes it.
 func FormatCall(c chat.Call) string {

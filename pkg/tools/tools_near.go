@@ -28,7 +28,7 @@ func (t target) withNearPaths(ctx context.Context, err error) error {
 	if path := respell(t.path); path != "" && !slices.Contains(near, path) {
 		near = append(near, path)
 	}
-	if len(near) == 0 && !workspace.Within(t.w.Root, t.path) {
+	if len(near) == 0 && (!workspace.Within(t.w.Root, t.path) || respell(filepath.Dir(t.path)) == "") {
 		return fmt.Errorf(`%w; the working folder is "."%s`, err, glimpse(t.w.Dir))
 	}
 	return t.suggest(err, near)
