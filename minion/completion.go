@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// A flagInfo is what a completion script needs to know of a flag.
+// A flagInfo is what the help and the completion scripts need to know of a flag.
 type flagInfo struct {
 	name, short string
 	value       string // the placeholder of its value; "" for a switch
-	usage       string
+	usage       string // has no single quote, which would end a script's string
 }
 
 // flagWords holds the words that a flag's value can be, by placeholder.
@@ -36,7 +36,7 @@ func (r *run) completion(_ context.Context, args []string) error {
 func flagInfos(set *pflag.FlagSet) (flags []flagInfo) {
 	set.VisitAll(func(f *pflag.Flag) {
 		value, usage := pflag.UnquoteUsage(f)
-		flags = append(flags, flagInfo{f.Name, f.Shorthand, value, strings.ReplaceAll(usage, "'", "’")})
+		flags = append(flags, flagInfo{f.Name, f.Shorthand, value, usage})
 	})
 	return flags
 }
@@ -45,7 +45,7 @@ func (f flagInfo) spellings() []string {
 	if f.short == "" {
 		return []string{"--" + f.name}
 	}
-	return []string{"--" + f.name, "-" + f.short}
+	return []string{"-" + f.short, "--" + f.name}
 }
 
 func commandNames() string {

@@ -35,7 +35,7 @@ func (o *options) flags() *pflag.FlagSet {
 	f.String("source", "", "use the source with this `NAME`")
 	f.String("url", "", "use the server at this `URL`")
 	f.String("model", "", "use the model with this `ID`")
-	f.String("context", "", "take the model's window to be `N` tokens")
+	f.String("context", "", "take the window to be `N` tokens")
 	f.String("approval", "", "run up to this `LEVEL` unasked: all, low (default), medium, high, yolo")
 	f.BoolVar(&o.yolo, "yolo", false, "never ask, and use no sandbox")
 	f.StringVarP(&o.resume, "resume", "r", "", "resume the session `TARGET`, or with none the newest")
@@ -150,7 +150,10 @@ func (o *options) usage() string {
 	for _, c := range commands() {
 		line(strings.TrimSpace("minion "+c.name+" "+c.args), c.summary)
 	}
-	b.WriteString("\nFlags:\n" + o.set.FlagUsages())
+	b.WriteString("\nFlags:\n")
+	for _, f := range flagInfos(o.set) {
+		line(strings.TrimSpace(strings.Join(f.spellings(), ", ")+" "+f.value), f.usage)
+	}
 	b.WriteString("\nExit codes: 0 done, 1 the server or disk failed, 2 bad usage, 3 approval was needed,\n4 gave up, 5 the check fails, 130 and 143 interrupted.\n")
 	return b.String()
 }
