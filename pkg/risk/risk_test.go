@@ -267,7 +267,8 @@ func FuzzCommand(f *testing.F) {
 				t.Errorf("the rule %q does not allow its own part", rule)
 			}
 		}
-		if v := j.Command("sudo x\n"+command, nil); !strings.HasPrefix(v.Reason(), "sudo") && len(command) < maxScript/2 {
+		pastLimits := len(command) >= maxScript/2 || nesting(command) > maxNesting // then all of it is refused unread
+		if v := j.Command("sudo x\n"+command, nil); v.Risk() != chat.High || !pastLimits && !strings.HasPrefix(v.Reason(), "sudo") {
 			t.Errorf("the first line is hidden: %s", v.Reason())
 		}
 	})
