@@ -103,8 +103,7 @@ func (a *Agent) compact(ctx context.Context, old, recent []chat.Message, limit i
 	return nil
 }
 
-func isReply(m chat.Message) bool   { return m.Role == chat.RoleAssistant && !m.Note }
-func isRequest(m chat.Message) bool { return m.Role == chat.RoleUser && !m.Note }
+func isReply(m chat.Message) bool { return m.Role == chat.RoleAssistant && !m.Note }
 
 // Compact replaces all but the latest steps with the model's summary of them.
 // With an error it changes nothing.
@@ -219,7 +218,7 @@ func (a *Agent) fold(old, recent []chat.Message, summary string, limit int, how 
 // requests returns the first and the newest of the user's requests in old:
 // word for word, as far as a quarter of the window goes.
 func (a *Agent) requests(old, recent []chat.Message, limit int) []chat.Message {
-	notRequest := func(m chat.Message) bool { return !isRequest(m) }
+	notRequest := func(m chat.Message) bool { return !m.IsRequest() }
 	asked := slices.DeleteFunc(slices.Clone(old), notRequest)
 	if len(asked) == 0 {
 		return nil

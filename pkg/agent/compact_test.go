@@ -205,7 +205,7 @@ func TestKeptRequestsDoNotLookUnanswered(t *testing.T) {
 		_ = a.Prune() // the first has nothing to compact
 	}
 	for i, m := range a.Messages {
-		if isRequest(m) && a.Messages[i+1].Role != chat.RoleAssistant || m.Text != folded && strings.Contains(m.Text, folded) {
+		if m.IsRequest() && a.Messages[i+1].Role != chat.RoleAssistant || m.Text != folded && strings.Contains(m.Text, folded) {
 			t.Errorf("message %d of %+v", i, a.Messages)
 		}
 	}

@@ -129,7 +129,7 @@ func (a *App) checker() func(context.Context) (string, error) {
 func (a *App) describe(ctx context.Context) {
 	s, prompts := a.Session, 0
 	for _, m := range a.Agent.Messages {
-		if m.Role == chat.RoleUser && !m.Note {
+		if m.IsRequest() {
 			prompts++
 		}
 	}

@@ -33,6 +33,9 @@ type Message struct {
 	Extra map[string]json.RawMessage `json:"-"`               // stored keys that minion does not know
 }
 
+// IsRequest reports whether the user wrote m, rather than minion in the user's place.
+func (m Message) IsRequest() bool { return m.Role == RoleUser && !m.Note }
+
 // A View records that a message shows the model a file or a part of it.
 // Views travel with their message, so what compaction drops is no longer
 // seen, and what undo or the user changes no longer has the same Sum.

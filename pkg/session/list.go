@@ -304,7 +304,7 @@ func inProject(root, dir string) bool {
 
 func firstPrompt(messages []chat.Message) string {
 	for _, m := range messages {
-		if m.Role == chat.RoleUser && !m.Note {
+		if m.IsRequest() {
 			return m.Text
 		}
 	}
