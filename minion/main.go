@@ -16,14 +16,12 @@ import (
 	"golang.org/x/term"
 
 	"minion/pkg/app"
-	"minion/pkg/sandbox"
 )
 
 // version is set by the linker.
 var version string
 
 func main() {
-	sandbox.Main()
 	ctx, stop := context.WithCancelCause(context.Background())
 	watchSignals(stop)
 	r := &run{stdout: &output{file: os.Stdout, stop: stop}, stderr: &output{file: os.Stderr, stop: stop}}

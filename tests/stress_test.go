@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bufio"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -101,14 +102,17 @@ func roughReply(r *rand.Rand, n int) mock.Reply {
 	return mock.Say(fmt.Sprintf("This is answer number %d, and it is whole.", n))
 }
 
-// resources returns the resident KiB and open files of a process.
+// resources returns the resident KiB and open files of a process. Only root
+// can count the files of a minion that has used its sandbox.
 func resources(t testing.TB, pid int) (rss, files int) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	must(t, err)
 	rss, err = strconv.Atoi(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]))
 	must(t, err)
 	open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-	must(t, err)
+	if !errors.Is(err, fs.ErrPermission) {
+		must(t, err)
+	}
 	return rss, len(open)
 }
 

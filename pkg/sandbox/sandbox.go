@@ -1,17 +1,12 @@
 // Package sandbox confines a command with Linux's Landlock. It needs no root
-// and no namespaces: the program runs itself again, and that process takes on
-// the rules and becomes the command.
+// and no namespaces: one thread takes on the rules, starts the command, which
+// inherits them, and ends.
 //
 // Landlock governs opening, creating, removing and renaming files, TCP, and
 // signals. It does not govern a file's mode, times or extended attributes, and
 // on most kernels neither UDP nor sockets in the file system. Other systems
 // have no sandbox.
 package sandbox
-
-import (
-	"fmt"
-	"os"
-)
 
 // A Policy says what a command may do. It may read whatever is not Hidden.
 // Paths are absolute, with symlinks resolved; those that do not exist are
@@ -30,18 +25,4 @@ type Policy struct {
 	// Loose lifts that last limit, at the price that the hidden paths there can
 	// be changed too. A new file there can be read only by the next command.
 	Loose bool
-}
-
-// reexecName is the name under which the program runs itself.
-const reexecName = "minion-sandbox"
-
-// Main must come first in main, and in the TestMain of tests that confine
-// commands. In a process that Policy.Start made, it does not return.
-func Main() {
-	if len(os.Args) < 3 || os.Args[0] != reexecName {
-		return
-	}
-	err := enter(os.Args[1], os.Args[2:])
-	fmt.Fprintln(os.Stderr, "minion: cannot start the sandbox:", err)
-	os.Exit(126)
 }

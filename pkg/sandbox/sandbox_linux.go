@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -64,37 +65,46 @@ func restrictions(abi int, network bool) ll.RulesetAttr {
 	return attr
 }
 
-// rulesetFD is where the new process finds its rules: the first of ExtraFiles.
-const rulesetFD = 3
-
-// Start starts cmd, held to p. It takes over cmd.ExtraFiles. If the rules
-// cannot be applied, the command does not run.
+// Start starts cmd, held to p. If the rules cannot be applied, the command does
+// not run. It also makes this process undumpable: the thread that starts cmd
+// shares its sandbox for an instant, and must not lead to this one's memory.
 func (p Policy) Start(cmd *exec.Cmd) error {
 	rules, err := p.ruleset(kernelABI())
 	if err != nil {
 		return fmt.Errorf("cannot start the sandbox: %w", err)
 	}
 	defer rules.Close()
-	cmd.Args = append([]string{reexecName, cmd.Path}, cmd.Args...)
-	cmd.Path = "/proc/self/exe" // still this program after an upgrade has replaced its file
-	cmd.ExtraFiles = []*os.File{rules}
-	return cmd.Start()
+	return onSpareThread(func() error {
+		if err := confineThread(rules); err != nil {
+			return fmt.Errorf("cannot start the sandbox: %w", err)
+		}
+		return cmd.Start()
+	})
 }
 
-// enter confines this thread and replaces the process with a program.
-func enter(path string, args []string) error {
-	runtime.LockOSThread()
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+// onSpareThread calls f on a thread that ends with it. The runtime gives that
+// thread no other work, and makes no new thread from it.
+func onSpareThread(f func() error) error {
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			done <- f()
+			return
+		}
+		// The main thread never ends. While it is held, the next try gets another.
+		defer runtime.UnlockOSThread()
+		done <- onSpareThread(f)
+	}()
+	return <-done
+}
+
+func confineThread(rules *os.File) error {
+	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), dropCapabilities())
+	if err != nil {
 		return err
 	}
-	if err := dropCapabilities(); err != nil {
-		return err
-	}
-	if err := ll.LandlockRestrictSelf(rulesetFD, 0); err != nil {
-		return err
-	}
-	unix.CloseOnExec(rulesetFD)
-	return unix.Exec(path, args, os.Environ())
+	return ll.LandlockRestrictSelf(int(rules.Fd()), 0)
 }
 
 // dropCapabilities leaves root only what builds and tests use, which Landlock

@@ -1,21 +1,19 @@
 package sandbox
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
 )
-
-func TestMain(m *testing.M) {
-	Main()
-	os.Exit(m.Run())
-}
 
 // plant returns a scratch folder in which each named file holds "text".
 func plant(t testing.TB, names ...string) string {
@@ -125,6 +123,53 @@ func TestParentIsOutOfReach(t *testing.T) {
 		expect(t, Policy{}, dir, "! kill -0 $PPID", "kill -0 $$")
 	}
 }
+
+func TestTheThreadThatStartsACommandIsOutOfItsReach(t *testing.T) {
+	dir := plant(t)
+	rules, err := Policy{}.ruleset(kernelABI())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer rules.Close()
+	var out []byte
+	err = onSpareThread(func() error { // which lasts as long as the command
+		if err := confineThread(rules); err != nil {
+			return err
+		}
+		cmd := exec.Command("bash", "-c", fmt.Sprintf("cd /proc/$PPID/task/%d && ! head -c 1 environ && ! exec < mem", unix.Gettid()))
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "LC_ALL=C")
+		out, err = cmd.CombinedOutput()
+		return err
+	})
+	if err != nil || strings.Count(string(out), "Permission denied") != 2 {
+		t.Errorf("got %v:\n%s", err, out)
+	}
+}
+
+func TestTheCallerStaysFree(t *testing.T) {
+	dir := plant(t)
+	var wg sync.WaitGroup
+	for i := range 16 {
+		wg.Go(func() {
+			for range 4 {
+				expect(t, Policy{}, dir, "! echo x > denied")
+				if err := os.WriteFile(fmt.Sprint(dir, "/", i), nil, 0o644); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	wg.Wait()
+	if status, err := os.ReadFile("/proc/self/status"); err != nil || bytes.Contains(status, []byte("NoNewPrivs:\t1")) != startedConfined {
+		t.Errorf("the main thread has changed: %v\n%s", err, status)
+	}
+}
+
+// startedConfined is true in a container that has taken the privileges already.
+var startedConfined = func() bool {
+	n, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0)
+	return n == 1
+}()
 
 func TestOlderKernelsAreAskedOnlyForWhatTheyKnow(t *testing.T) {
 	for abi, want := range map[int]ll.RulesetAttr{

@@ -12,5 +12,3 @@ func Status() (available bool, description string) { return false, "none (needs 
 
 // Start fails, since this system has no sandbox.
 func (p Policy) Start(*exec.Cmd) error { return errors.ErrUnsupported }
-
-func enter(string, []string) error { return errors.ErrUnsupported }

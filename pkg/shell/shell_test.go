@@ -13,13 +13,11 @@ import (
 	"time"
 
 	"minion/pkg/chat"
-	"minion/pkg/sandbox"
 	"minion/pkg/secret"
 	"minion/pkg/workspace"
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Main()
 	if dir := os.Getenv("SHELL_TEST_OWNER"); dir != "" {
 		ownJob(dir)
 	}

@@ -14,14 +14,8 @@ import (
 	"github.com/tiktoken-go/tokenizer/codec"
 
 	"minion/pkg/chat"
-	"minion/pkg/sandbox"
 	"minion/pkg/workspace"
 )
-
-func TestMain(m *testing.M) {
-	sandbox.Main()
-	m.Run()
-}
 
 // A conversation calls the built-in tools as the agent does, in a scratch
 // project and with the budgets of a 32K window.
