@@ -9,6 +9,7 @@ import (
 
 	"minion/pkg/app"
 	"minion/pkg/backend"
+	"minion/pkg/cells"
 	"minion/pkg/chat"
 	"minion/pkg/render"
 	"minion/pkg/sandbox"
@@ -72,7 +73,7 @@ func (r *run) out() *render.Text { return r.newText(r.stdout, true) }
 func (r *run) printJSON(v any) error {
 	line, err := chat.Marshal(v)
 	if err == nil {
-		_, err = r.stdout.Write(render.SafeJSON(append(line, '\n')))
+		_, err = r.stdout.Write(cells.SafeJSON(append(line, '\n')))
 	}
 	return err
 }
@@ -197,7 +198,7 @@ func (r *run) doctor(ctx context.Context, _ []string) error {
 	}
 	confined := backend.Finding{Topic: "sandbox"}
 	if confined.OK, confined.Text = sandbox.Status(); !confined.OK {
-		confined.Fix = "commands that the rules cannot see through will be asked about; for a sandbox, use Linux 5.13 or later with Landlock on"
+		confined.Fix = "commands that the rules cannot see through will be asked about; for a sandbox, use Linux 5.19 or later with Landlock on"
 	}
 	var rows [][]string
 	for _, f := range append(findings, confined) {

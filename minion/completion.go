@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"minion/pkg/config"
+
 	"github.com/spf13/pflag"
 )
 
@@ -17,7 +19,7 @@ type flagInfo struct {
 }
 
 // flagWords holds the words that a flag's value can be, by placeholder.
-var flagWords = map[string]string{"LEVEL": "all low medium high yolo"}
+var flagWords = map[string]string{"LEVEL": strings.Join(config.ApprovalNames(), " ")}
 
 // commandWords holds the words that can follow a command.
 var commandWords = [][2]string{{"completion", "bash zsh fish"}, {"mcp", "list call"}}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"minion/pkg/app"
+	"minion/pkg/cells"
 	"minion/pkg/chat"
 	"minion/pkg/config"
 	"minion/pkg/console"
@@ -64,7 +65,7 @@ func (e *ended) Error() string { return e.outcome.Error }
 
 // finish reports how the run ended, so that the last event is its result.
 func (r *run) finish(err error) int {
-	defer r.text.Close()
+	defer r.text.Idle()
 	o := app.Outcome(err)
 	ended, reported := errors.AsType[*ended](err)
 	if reported {
@@ -192,7 +193,7 @@ func (r *run) answer(o chat.Outcome) error {
 	if whole && !r.json && o.Text != "" {
 		lines := strings.Split(o.Text, "\r\n") // a CR is harmless there, and a file may need it
 		for i := range lines {
-			lines[i] = render.Safe(lines[i])
+			lines[i] = cells.Safe(lines[i])
 		}
 		fmt.Fprintln(r.stdout, strings.Join(lines, "\r\n"))
 	}

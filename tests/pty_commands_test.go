@@ -169,6 +169,26 @@ func TestLinesAnswersEachLineAsItArrives(t *testing.T) {
 	}
 }
 
+func TestLinesReportsTheSessionAndTokensOfCommands(t *testing.T) {
+	_, u := serve(t, mock.Say("first"), mock.Say("second"), mock.Say("The user counted to two, and nothing is left."))
+	events := u.pipe("one\ntwo\n/compact\n/new\n", "--lines", "--json").exits(0).events()
+	starts, results := only[chat.Start](events), only[chat.Outcome](events)
+	if len(starts) != 2 || starts[1].Session == starts[0].Session || starts[1].Session != results[3].Session {
+		t.Errorf("/new gave the starts %+v and the result %+v", starts, results[3])
+	}
+	if summary := only[chat.Usage](events)[2]; results[2].Usage != summary || results[3].Usage != (chat.Usage{}) {
+		t.Errorf("the summary took %+v, but /compact reports %+v and /new %+v", summary, results[2].Usage, results[3].Usage)
+	}
+}
+
+func TestTranscriptCannotCommandATerminal(t *testing.T) {
+	_, u := serve(t, mock.Say("a\u009b2Jb\u202e"))
+	u.pipe("hi\n/transcript out.jsonl\n", "--lines").exits(0)
+	if text := u.read("out.jsonl"); !strings.Contains(text, `a\u009b2Jb\u202e`) {
+		t.Errorf("got %q", text)
+	}
+}
+
 func TestLinesPrintsOnlyAnswers(t *testing.T) {
 	server := echoServer(t)
 	u := newUser(t, server.URL)

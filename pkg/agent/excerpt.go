@@ -12,7 +12,7 @@ import (
 // where the whole is.
 func (a *Agent) Fit(text, beside string) string {
 	room := a.meter.unscaled(a.window()/2) - chat.Tokens(beside)
-	if len(chat.Head(text, max(room, 0))) == len(text) {
+	if chat.Fits(text, room) {
 		return text
 	}
 	return a.shorten(chat.Message{Text: text}, a.meter.unscaled(min(a.window()/8, 2000))).Text
@@ -20,7 +20,7 @@ func (a *Agent) Fit(text, beside string) string {
 
 // shorten returns m with its text cut to about the given estimate.
 func (a *Agent) shorten(m chat.Message, tokens int) chat.Message {
-	if len(m.Text) > tokens && len(chat.Head(m.Text, tokens)) < len(m.Text) {
+	if len(m.Text) > tokens && !chat.Fits(m.Text, tokens) {
 		m.Text, m.Views = a.excerpt(m.Text, tokens), nil
 	}
 	return m

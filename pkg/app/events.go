@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 
+	"minion/pkg/cells"
 	"minion/pkg/chat"
 )
 
@@ -13,7 +14,7 @@ type journal struct {
 	waiting    []chat.Event // those that came before
 	failed     bool         // the user knows that storing them failed
 	transcript *os.File     // nil if none is being written
-	turn       chat.Usage   // of the turn under way
+	spent      chat.Usage   // for the next Outcome
 }
 
 func (j *journal) close() error {
@@ -29,7 +30,7 @@ func (a *App) emit(e chat.Event) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if u, ok := e.(chat.Usage); ok {
-		a.journal.turn.Add(u)
+		a.journal.spent.Add(u)
 		a.Session.Usage.Add(u)
 	}
 	if _, start := e.(chat.Start); !start && !chat.Transient(e) {
@@ -69,12 +70,24 @@ func (a *App) record(e chat.Event) {
 	}
 }
 
+// Report emits and returns the Outcome of work that was no turn, with the
+// tokens spent since the last Outcome.
+func (a *App) Report(err error) chat.Outcome { return a.report(Outcome(err)) }
+
+func (a *App) report(o chat.Outcome) chat.Outcome {
+	o.Session, o.Usage, o.Window = a.Session.ID, a.journal.spent, a.link.Window()
+	a.journal.spent = chat.Usage{}
+	a.emit(o)
+	return o
+}
+
 func (a *App) start() chat.Start {
 	s := a.Status()
 	return chat.Start{Version: chat.EventVersion, Session: s.Session, Source: s.Source, Model: s.Model, Window: s.Window, Dir: a.Workspace.Dir}
 }
 
-func (a *App) notify(format string, args ...any) {
+// Notify emits a Notice.
+func (a *App) Notify(format string, args ...any) {
 	a.emit(chat.Notice{Text: fmt.Sprintf(format, args...)})
 }
 
@@ -106,7 +119,7 @@ func (a *App) Transcribe(path string) error {
 func writeEvent(f *os.File, e chat.Event) error {
 	line, err := chat.MarshalEvent(e)
 	if err == nil {
-		_, err = f.Write(line)
+		_, err = f.Write(cells.SafeJSON(line))
 	}
 	return err
 }

@@ -124,7 +124,7 @@ func (a *App) warn() {
 	if info := a.link.known(); !a.link.warned && a.link.client != nil && info.Window > 0 {
 		a.link.warned = true
 		for _, w := range info.Warnings {
-			a.notify("%s", w)
+			a.Notify("%s", w)
 		}
 	}
 }

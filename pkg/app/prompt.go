@@ -37,12 +37,12 @@ func (a *App) systemPrompt() string {
 		text, err := workspace.ReadTextFile(path, maxGuideBytes)
 		tooLarge := errors.Is(err, workspace.ErrTooLarge)
 		if err != nil && !tooLarge {
-			a.notify("%s was left out of the prompt: %v", name, err)
+			a.Notify("%s was left out of the prompt: %v", name, err)
 			continue
 		}
 		text = strings.TrimSpace(text)
 		if head := chat.Head(text, room); tooLarge || head != text {
-			a.notify("%s is too long for the prompt, so the model is given its start and told to read the rest", name)
+			a.Notify("%s is too long for the prompt, so the model is given its start and told to read the rest", name)
 			text = head[:strings.LastIndexByte(head, '\n')+1] + "[cut: read " + name + " for the rest]"
 		}
 		if room -= chat.Tokens(text); text != "" {
@@ -72,7 +72,7 @@ func (a *App) guides() (paths []string) {
 				continue
 			}
 			if !workspace.Within(w.Root, path) || secret.IsFile(path) {
-				a.notify("%s was left out of the prompt: it links to %s, which is secret or outside the project", name, w.Name(path))
+				a.Notify("%s was left out of the prompt: it links to %s, which is secret or outside the project", name, w.Name(path))
 				continue
 			}
 			paths = append([]string{path}, paths...)

@@ -65,17 +65,17 @@ func (a *App) Start(ctx context.Context) error {
 	err := a.Discover(ctx)
 	a.emit(a.start())
 	for _, w := range a.Config.Warnings {
-		a.notify("%s", w)
+		a.Notify("%s", w)
 	}
 	a.Config.Warnings = nil
 	a.warn()
 	s := a.Session
 	if dir := a.Workspace.Dir; s.Dir != "" && s.Dir != dir {
-		a.notify("this session was in %s; it now works in %s", s.Dir, dir)
+		a.Notify("this session was in %s; it now works in %s", s.Dir, dir)
 		a.Agent.Notes = append(a.Agent.Notes, "The working folder is now "+dir)
 	}
 	if s.Tools != nil && !sameSpecs(s.Tools, a.Agent.Specs) {
-		a.notify("the tools in the settings have changed, so the server will read this conversation again")
+		a.Notify("the tools in the settings have changed, so the server will read this conversation again")
 	}
 	return err
 }
@@ -211,18 +211,10 @@ func (a *App) Save() error {
 // changed names the files that the conversation has changed.
 func (a *App) changed() []string {
 	const most = 1000
-	names := slices.Concat(a.Session.Changed, a.names(a.Undo.Changed()))
+	names := slices.Concat(a.Session.Changed, a.Workspace.Names(a.Undo.Changed()))
 	slices.Sort(names)
 	names = slices.Compact(names)
 	return names[:min(len(names), most)]
-}
-
-func (a *App) names(paths []string) []string {
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i] = a.Workspace.Name(path)
-	}
-	return names
 }
 
 // stash keeps a text that is too long for the window where the model can read it.

@@ -53,7 +53,7 @@ func (a *App) Recover(ctx context.Context, hint string) chat.Outcome {
 }
 
 func (a *App) turn(ctx context.Context, label string, run func() (string, error)) chat.Outcome {
-	a.journal.turn = chat.Usage{}
+	a.journal.spent = chat.Usage{}
 	a.Undo.Begin(label)
 	a.Agent.Verify = a.checker()
 	var answer string
@@ -66,10 +66,8 @@ func (a *App) turn(ctx context.Context, label string, run func() (string, error)
 		err = context.Cause(ctx)
 	}
 	o := Outcome(err)
-	o.Text, o.Session, o.Files = strings.TrimSpace(answer), a.Session.ID, a.names(a.Undo.Changed())
-	o.Usage, o.Window = a.journal.turn, a.link.Window()
-	a.emit(o)
-	return o
+	o.Text, o.Files = strings.TrimSpace(answer), a.Workspace.Names(a.Undo.Changed())
+	return a.report(o)
 }
 
 // ready does what must come before a request. With no server to be found the
@@ -109,18 +107,18 @@ func (a *App) checker() func(context.Context) (string, error) {
 	}
 	failures := 0
 	return func(ctx context.Context) (string, error) {
-		a.notify("checking: %s", a.Check)
+		a.Notify("checking: %s", a.Check)
 		res := a.Gate.Check(ctx, tools.CommandPlan(a.shell, a.Check, nil, userTimeout, a.Agent.Budget()), a.emit)
 		switch failures++; {
 		case ctx.Err() != nil:
 			return "", context.Cause(ctx)
 		case !res.Failed:
-			a.notify("the check passes")
+			a.Notify("the check passes")
 			return "", nil
 		case failures > a.Config.CheckRounds:
 			return "", fmt.Errorf("%w: %s\n%s", errCheckFailed, a.Check, res.Text)
 		}
-		a.notify("the check fails (%s); handing its output back (%d of %d)", res.Summary, failures, a.Config.CheckRounds)
+		a.Notify("the check fails (%s); handing its output back (%d of %d)", res.Summary, failures, a.Config.CheckRounds)
 		return fmt.Sprintf("Not done yet: `%s` must pass. Fix the cause. It says:\n%s", a.Check, res.Text), nil
 	}
 }

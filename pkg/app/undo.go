@@ -3,8 +3,8 @@ package app
 import (
 	"errors"
 	"fmt"
-	"strings"
 
+	"minion/pkg/spell"
 	"minion/pkg/undo"
 )
 
@@ -21,11 +21,7 @@ func (a *App) revert(verb string, apply func() (undo.Report, error)) (undo.Repor
 	if len(report.Restored) == 0 {
 		return report, err
 	}
-	files := strings.Join(report.Restored[:min(most, len(report.Restored))], ", ")
-	if more := len(report.Restored) - most; more > 0 {
-		files += fmt.Sprintf(" and %d more files", more)
-	}
-	a.Agent.Notes = append(a.Agent.Notes, fmt.Sprintf("The user %s your changes to %s.", verb, files))
+	a.Agent.Notes = append(a.Agent.Notes, fmt.Sprintf("The user %s your changes to %s.", verb, spell.List(report.Restored, most)))
 	a.Session.Notes = a.Agent.Notes
 	return report, errors.Join(err, a.Session.Save())
 }

@@ -11,6 +11,7 @@ import (
 	"minion/pkg/chat"
 	"minion/pkg/config"
 	"minion/pkg/risk"
+	"minion/pkg/spell"
 )
 
 // ask puts r's open parts to the user. Unless the answer is yes, it returns
@@ -79,14 +80,7 @@ func withEnv(p *chat.Plan) string {
 const maxNames = 5
 
 func (g *Gate) names(paths []string) string {
-	var list []string
-	for _, path := range paths[:min(len(paths), maxNames)] {
-		list = append(list, g.o.Workspace.Name(path))
-	}
-	if len(paths) > maxNames {
-		list = append(list, fmt.Sprintf("%d more", len(paths)-maxNames))
-	}
-	return strings.Join(list, ", ")
+	return spell.List(g.o.Workspace.Names(paths), maxNames)
 }
 
 // caveat names what undo would not cover of r's plan.

@@ -139,7 +139,7 @@ func (g *Gate) allows(r *review, i int) bool {
 	case r.isEdit(g.o.Workspace):
 		return g.granted.edits
 	case r.isRead():
-		return slices.ContainsFunc(g.granted.dirs, func(dir string) bool { return workspace.Within(dir, r.plan.Reads[0]) })
+		return workspace.WithinAny(g.granted.dirs, r.plan.Reads[0])
 	}
 	return slices.ContainsFunc(g.allow, allows) || slices.ContainsFunc(g.granted.rules, allows)
 }

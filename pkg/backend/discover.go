@@ -11,12 +11,15 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"minion/pkg/spell"
 )
 
 const (
 	smallWindow  = 8192        // below this a task spends its time on compaction
 	patience     = time.Second // how long a request with a known model waits for discovery
 	maxRefreshes = 3
+	namedModels  = 20 // in an error
 )
 
 // A server is what discovery has found.
@@ -39,15 +42,7 @@ var errNoModel = errors.New("the server has no model; load one (for Ollama: olla
 type ModelChoiceError struct{ Models []string }
 
 func (e *ModelChoiceError) Error() string {
-	return "the server offers several models; choose one with --model: " + abridge(e.Models)
-}
-
-func abridge(names []string) string {
-	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return "the server offers several models; choose one with --model: " + spell.List(e.Models, namedModels)
 }
 
 // A search is one run of discovery.

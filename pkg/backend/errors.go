@@ -257,7 +257,7 @@ func (c *Client) advise(e *serverError) string {
 	case e.refusesTools():
 		return `; set tool_calls = "auto" for this source`
 	case e.wrongModel() && len(s.models) > 0:
-		return "; choose with --model from " + abridge(s.models) + spell.Hint(s.model, s.models)
+		return "; choose with --model from " + spell.List(s.models, namedModels) + spell.Hint(s.model, s.models)
 	case e.wrongModel():
 		return "; check the name given to --model"
 	case isNoSuchPath(e):

@@ -95,12 +95,9 @@ func (w *history) continuedBy(messages []chat.Message) bool {
 	if n == 0 || n > len(messages) || n < len(messages) && messages[n].Role == chat.RoleTool {
 		return false
 	}
-	sameCall := func(a, b chat.Call) bool {
-		return a.ID == b.ID && a.Name == b.Name && a.Args == b.Args && bytes.Equal(a.Extra, b.Extra)
-	}
 	return slices.EqualFunc(w.source, messages[:n], func(a, b chat.Message) bool {
 		return a.Role == b.Role && a.Text == b.Text && a.Reasoning == b.Reasoning && a.CallID == b.CallID &&
-			bytes.Equal(a.Details, b.Details) && slices.EqualFunc(a.Calls, b.Calls, sameCall)
+			bytes.Equal(a.Details, b.Details) && slices.EqualFunc(a.Calls, b.Calls, chat.Call.Equal)
 	})
 }
 

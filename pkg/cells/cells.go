@@ -46,6 +46,20 @@ func plain(r rune) bool {
 	return !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }
 
+// SafeJSON escapes the characters that JSON allows as they are, but
+// that a terminal would obey.
+func SafeJSON(line []byte) []byte {
+	out := make([]byte, 0, len(line))
+	for _, r := range string(line) {
+		if r >= 0x7f && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return out
+}
+
 // RuneWidth returns the number of columns that r takes.
 func RuneWidth(r rune) int {
 	switch {

@@ -3,7 +3,10 @@
 // It does no I/O.
 package chat
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+)
 
 // A Role says who wrote a message.
 type Role string
@@ -55,6 +58,11 @@ type Call struct {
 	Name  string
 	Args  string          // a JSON object, in the model's key order
 	Extra json.RawMessage // opaque, such as a thought signature; goes back as it came
+}
+
+// Equal reports whether c and d are the same call.
+func (c Call) Equal(d Call) bool {
+	return c.ID == d.ID && c.Name == d.Name && c.Args == d.Args && bytes.Equal(c.Extra, d.Extra)
 }
 
 type wireCall struct {

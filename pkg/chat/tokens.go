@@ -21,6 +21,9 @@ func Head(s string, tokens int) string {
 	return s[:n]
 }
 
+// Fits reports whether s takes at most the given tokens, and looks no further.
+func Fits(s string, tokens int) bool { return len(Head(s, tokens)) == len(s) }
+
 // token is the cost of one token. Costs are hundredths.
 const token = 100
 

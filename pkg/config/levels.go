@@ -31,6 +31,9 @@ var approvalNames = [][]string{
 
 func (a Approval) String() string { return approvalNames[a][0] }
 
+// ApprovalNames returns the name of each level, in order.
+func ApprovalNames() []string { return firstSpellings(approvalNames) }
+
 // ParseApproval returns the level with the given name or alias, in any case.
 func ParseApproval(name string) (Approval, error) {
 	i, err := choose(name, approvalNames)
@@ -65,12 +68,17 @@ func ParseSwitch(name string) (Switch, error) {
 // The error does not repeat word, which may be a key pasted in the wrong place.
 func choose(word string, choices [][]string) (int, error) {
 	word = strings.ToLower(strings.TrimSpace(word))
-	var names []string
-	for i, spellings := range choices {
-		if slices.Contains(spellings, word) {
-			return i, nil
-		}
-		names = append(names, spellings[0])
+	if i := slices.IndexFunc(choices, func(spellings []string) bool { return slices.Contains(spellings, word) }); i >= 0 {
+		return i, nil
 	}
+	names := firstSpellings(choices)
 	return 0, fmt.Errorf("must be one of %s%s", strings.Join(names, ", "), spell.Hint(word, names))
+}
+
+func firstSpellings(choices [][]string) []string {
+	names := make([]string, len(choices))
+	for i, spellings := range choices {
+		names[i] = spellings[0]
+	}
+	return names
 }

@@ -51,6 +51,9 @@ func ambiguous(text, haystack, needle string, places []int) error {
 	return errors.New(b.String())
 }
 
+// ErrUnlike is wrapped by the error for an old text that is like no part of the file.
+var ErrUnlike = errors.New("nothing is like it")
+
 // missing says that text does not have old, and quotes what comes nearest.
 func missing(text, old, new string) error {
 	problem, haystack := `"old" is not in the file`, fold(text, true)
@@ -67,7 +70,7 @@ func missing(text, old, new string) error {
 	wanted, _ := filledLines(fold(old, true))
 	first, ok := nearest(filled, wanted)
 	if !ok {
-		return errors.New(problem + ", and nothing is like it. Read the file and copy the text from there")
+		return fmt.Errorf("%s, and %w", problem, ErrUnlike)
 	}
 	lines, _ := splitLines(strings.TrimSuffix(text, "\n"))
 	from, to := numbers[first], numbers[min(first+len(wanted), len(numbers))-1]+1

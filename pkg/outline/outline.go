@@ -65,7 +65,7 @@ func Parse(name string, src []byte) []Def {
 func Knows(name string) bool { return filepath.Ext(name) == "" || parserFor(name, nil) != nil }
 
 func parserFor(name string, src []byte) func(*source) []Def {
-	key := strings.ToLower(cmp.Or(filepath.Ext(name), interpreter(src), filepath.Base(name)))
+	key := strings.ToLower(cmp.Or(filepath.Ext(name), Interpreter(src), filepath.Base(name)))
 	switch key {
 	case ".go":
 		return parseGo
@@ -89,8 +89,8 @@ func parserFor(name string, src []byte) func(*source) []Def {
 	return nil
 }
 
-// interpreter returns the program that a #! line names, without its version.
-func interpreter(src []byte) string {
+// Interpreter returns the program that a #! line names, without its version, or "".
+func Interpreter(src []byte) string {
 	if !bytes.HasPrefix(src, []byte("#!")) {
 		return ""
 	}

@@ -10,6 +10,7 @@ import (
 
 	"minion/pkg/cells"
 	"minion/pkg/chat"
+	"minion/pkg/spell"
 )
 
 const (
@@ -170,7 +171,7 @@ func (p palette) paintDiff(diff string) []string {
 		if crlf {
 			row = strings.TrimSuffix(row, "\r")
 		}
-		if rows[i] = Safe(row); styles[i] != color.Reset {
+		if rows[i] = cells.Safe(row); styles[i] != color.Reset {
 			rows[i] = p.paint(styles[i], rows[i])
 		}
 	}
@@ -190,10 +191,10 @@ func (t *Text) Question(q chat.Question) {
 	t.diff(q.Diff, 0)
 	action := cells.Line(q.Action, 1000)
 	if q.Command != "" {
-		command := strings.Split(Safe(q.Command), "\n")
+		command := strings.Split(cells.Safe(q.Command), "\n")
 		t.out.line("  $ " + t.paint(bold, strings.Join(command, "\n    ")))
 		if len(command) > 1 {
-			action += " (" + Plural(len(command), "line") + ")"
+			action += " (" + spell.Plural(len(command), "line") + ")"
 		}
 	}
 	style := [...]color.Attribute{chat.Low: green, chat.Medium: yellow, chat.High: red}[q.Risk]
@@ -203,7 +204,7 @@ func (t *Text) Question(q chat.Question) {
 	}
 	t.out.write("  " + t.paint(dim, "y yes"+dot+"n [reason] no"+dot+"Esc stop"))
 	if q.Rule != "" {
-		t.annotate(dim, "a always allow "+strings.ReplaceAll(Safe(q.Rule), "\n", "^J"))
+		t.annotate(dim, "a always allow "+strings.ReplaceAll(cells.Safe(q.Rule), "\n", "^J"))
 	}
 	t.out.endLine()
 }

@@ -3,11 +3,11 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"minion/pkg/cells"
 	"minion/pkg/chat"
+	"minion/pkg/spell"
 )
 
 // footerFiles is how many changed files the footer names.
@@ -36,12 +36,8 @@ func (t *Text) outcome(o chat.Outcome) {
 		t.out.space()
 		t.out.line(t.figures(o.Usage, o.Window))
 	}
-	if n := len(o.Files); n > 0 {
-		names := strings.Join(o.Files[:min(n, footerFiles)], ", ")
-		if n > footerFiles {
-			names += fmt.Sprintf(" and %d more", n-footerFiles)
-		}
-		t.out.line(t.paint(dim, "changed ") + cells.Line(names, 1000))
+	if len(o.Files) > 0 {
+		t.out.line(t.paint(dim, "changed ") + cells.Line(spell.List(o.Files, footerFiles), 1000))
 	}
 	if t.o.Terminal && !t.o.Answers && o.Text != "" {
 		t.out.space() // the answer follows, most likely on the same screen

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"minion/pkg/cells"
 	"minion/pkg/chat"
 )
 
@@ -58,7 +59,7 @@ func TestAnySplittingShowsTheSameText(t *testing.T) {
 			pieces, rest = append(pieces, rest[:n]), rest[n:]
 		}
 		got, want := styles.ReplaceAllString(streamed(pieces...), ""), styles.ReplaceAllString(streamed(text), "")
-		if got != want || Safe(got) != got {
+		if got != want || cells.Safe(got) != got {
 			t.Fatalf("%q shows as %q, but whole as %q", pieces, got, want)
 		}
 	}

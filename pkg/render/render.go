@@ -1,23 +1,17 @@
 // Package render turns events into text for people, or JSON lines for scripts.
 //
 // All of minion's output goes through it, under these rules: text from a
-// model, a tool or a file passes through Safe; what is printed stays in the
+// model, a tool or a file passes through cells.Safe; what is printed stays in the
 // scrollback and is never redrawn; only the status rows beneath it move; and
 // colour and animation appear on a terminal alone.
 package render
 
 import (
-	"fmt"
 	"io"
-	"unicode"
-	"unicode/utf8"
 
 	"minion/pkg/cells"
 	"minion/pkg/chat"
 )
-
-// Safe returns s with its control sequences made visible and harmless.
-func Safe(s string) string { return cells.Safe(s) }
 
 // JSON returns a function that writes each event to w as one line, in one
 // write. It leaves out Progress, and Delta unless verbose.
@@ -30,20 +24,6 @@ func JSON(w io.Writer, verbose bool) func(chat.Event) {
 		if err != nil {
 			line, _ = chat.MarshalEvent(chat.Notice{Text: "lost a " + e.Type() + " event: " + err.Error()})
 		}
-		_, _ = w.Write(SafeJSON(line)) // a reader that has left is for the caller to notice
+		_, _ = w.Write(cells.SafeJSON(line)) // a reader that has left is for the caller to notice
 	}
-}
-
-// SafeJSON escapes the characters that JSON allows as they are, but
-// that a terminal would obey.
-func SafeJSON(line []byte) []byte {
-	out := make([]byte, 0, len(line))
-	for _, r := range string(line) {
-		if r >= 0x7f && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			out = fmt.Appendf(out, `\u%04x`, r)
-		} else {
-			out = utf8.AppendRune(out, r)
-		}
-	}
-	return out
 }

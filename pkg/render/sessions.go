@@ -11,6 +11,7 @@ import (
 	"minion/pkg/cells"
 	"minion/pkg/chat"
 	"minion/pkg/session"
+	"minion/pkg/spell"
 	"minion/pkg/workspace"
 )
 
@@ -26,6 +27,7 @@ func (t *Text) Sessions(entries []session.Entry) {
 	if t.o.Terminal {
 		room = max(t.out.width()-6, 60)
 	}
+	home, _ := os.UserHomeDir() // without one, folders are given in full
 	for _, e := range entries {
 		number := t.paint(cyan, fmt.Sprintf("%3d  ", e.Number))
 		if e.Error != "" {
@@ -33,11 +35,11 @@ func (t *Text) Sessions(entries []session.Entry) {
 			continue
 		}
 		title := cells.Line(cmp.Or(e.Title, e.Preview, "(untitled)"), room)
-		t.out.line(number + title + t.paint(dim, cells.Clip("  "+cells.Line(fromHome(e.Dir), room), room-cells.Width(title))))
+		t.out.line(number + title + t.paint(dim, cells.Clip("  "+cells.Line(workspace.ContractHome(e.Dir, home), room), room-cells.Width(title))))
 		if e.Description != "" {
 			t.out.line("     " + cells.Line(e.Description, room))
 		}
-		facts := joinFacts([]string{e.ID, age(time.Now(), e.Updated), Plural(e.Messages, "message"), e.Source, ModelName(e.Model)})
+		facts := joinFacts([]string{e.ID, age(time.Now(), e.Updated), spell.Plural(e.Messages, "message"), e.Source, ModelName(e.Model)})
 		t.out.line("     " + t.paint(dim, cells.Clip(facts, room)))
 	}
 }
@@ -45,13 +47,6 @@ func (t *Text) Sessions(entries []session.Entry) {
 func joinFacts(facts []string) string {
 	facts = slices.DeleteFunc(slices.Clone(facts), func(fact string) bool { return fact == "" })
 	return cells.Line(strings.Join(facts, dot), 400)
-}
-
-func fromHome(dir string) string {
-	if home, _ := os.UserHomeDir(); len(home) > 1 && workspace.Within(home, dir) {
-		return "~" + strings.TrimPrefix(dir, strings.TrimSuffix(home, "/"))
-	}
-	return dir
 }
 
 func age(now, then time.Time) string {

@@ -95,7 +95,7 @@ func (s *status) describe(now time.Time, room int) string {
 
 // tail returns the end of s as one safe line of at most the given columns.
 func tail(s string, columns int) string {
-	text := []rune(strings.NewReplacer("\n", "↵", "\t", " ").Replace(Safe(s)))
+	text := []rune(strings.NewReplacer("\n", "↵", "\t", " ").Replace(cells.Safe(s)))
 	for i := len(text) - 1; i >= 0; i-- {
 		if columns -= cells.RuneWidth(text[i]); columns < 1 {
 			return "…" + string(text[i+1:])

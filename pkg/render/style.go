@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"minion/pkg/cells"
+
 	"github.com/fatih/color"
 )
 
@@ -51,14 +53,6 @@ func Count(n int) string {
 	return fmt.Sprintf("%.1fM", float64(n)/1e6)
 }
 
-// Plural returns a number with its noun: "1 line", "2 lines".
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // ModelName shortens the path by which llama.cpp names a model.
 func ModelName(id string) string {
 	if name, ok := strings.CutSuffix(id, ".gguf"); ok {
@@ -76,5 +70,5 @@ func lines(s string) []string {
 	if s == "" {
 		return nil
 	}
-	return strings.Split(Safe(s), "\n")
+	return strings.Split(cells.Safe(s), "\n")
 }

@@ -203,7 +203,7 @@ func (t *Text) flow(text string, thinking bool) {
 		t.out.space()
 		r.flow, r.thinking = &markdown{palette: t.palette && palette(!thinking)}, thinking
 	}
-	text = r.flow.write(Safe(strings.ReplaceAll(text, "\r\n", "\n")), false)
+	text = r.flow.write(cells.Safe(strings.ReplaceAll(text, "\r\n", "\n")), false)
 	if thinking {
 		text = t.paint(dim, text)
 	}
@@ -224,7 +224,7 @@ func wholeRunes(s string) string {
 func (t *Text) endFlow() {
 	r := &t.reply
 	if r.flow != nil {
-		t.out.write(r.flow.write(Safe(strings.TrimRight(r.held, "\r\n")), true))
+		t.out.write(r.flow.write(cells.Safe(strings.TrimRight(r.held, "\r\n")), true))
 		t.out.space()
 	}
 	r.flow, r.held, t.status.printed = nil, "", time.Time{}
@@ -243,6 +243,3 @@ func (t *Text) idle() {
 	t.rest()
 	t.out.endLine()
 }
-
-// Close is Idle for the last time.
-func (t *Text) Close() { t.Idle() }

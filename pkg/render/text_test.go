@@ -44,7 +44,7 @@ func shown(o Options, events ...chat.Event) string {
 	for _, e := range events {
 		t.Event(e)
 	}
-	t.Close()
+	t.Idle()
 	return out.String()
 }
 
@@ -150,7 +150,7 @@ func TestNoFieldReachesTheTerminalAsAControlSequence(t *testing.T) {
 		text.Sessions([]session.Entry{{ID: bad, Title: bad, Description: bad, Model: bad, Dir: bad}, {Error: bad}})
 		text.Recap(&session.Session{ID: bad, Title: bad, Messages: []chat.Message{{Role: chat.RoleUser, Text: bad}}})
 		text.Error(errors.New(bad))
-		text.Close()
+		text.Idle()
 		if got := screen.Unknown(); got != nil || !strings.Contains(screen.String(), "$ x^[]0;title^G^[[6n^M<U+009B><U+202E>") {
 			t.Errorf("the terminal was sent %q, and shows\n%s", got, screen)
 		}
@@ -172,7 +172,7 @@ func TestTheStatusLeavesNoTraceAtAnyWidth(t *testing.T) {
 			text.Draft("日本語 typed meanwhile")
 			text.tick()
 		}
-		if text.Close(); screen.String() != want.String() {
+		if text.Idle(); screen.String() != want.String() {
 			t.Fatalf("%d columns:\n%s\nwant\n%s", columns, screen, want)
 		}
 	}

@@ -54,8 +54,8 @@ func (r *repl) paths(word string) (paths []string) {
 	return paths
 }
 
-func words(list string) func(*repl, string) []string {
-	return func(*repl, string) []string { return strings.Fields(list) }
+func words(list ...string) func(*repl, string) []string {
+	return func(*repl, string) []string { return list }
 }
 
 func (r *repl) sourceNames(string) []string { return r.app.Config.SourceNames() }

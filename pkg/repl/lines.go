@@ -39,12 +39,10 @@ func Lines(ctx context.Context, a *app.App, in io.Reader, done func(chat.Outcome
 			return nil
 		}
 		if text := strings.Trim(said.String(), "\n"); text != "" {
-			a.Announce(chat.Notice{Text: text})
+			a.Notify("%s", text)
 		}
 		if said.Reset(); r.outcome == nil {
-			r.outcome = new(app.Outcome(err))
-			r.outcome.Session = a.Session.ID
-			a.Announce(*r.outcome)
+			r.outcome = new(a.Report(err))
 		}
 		if done(*r.outcome); r.outcome.Status == chat.StatusInterrupted {
 			return nil

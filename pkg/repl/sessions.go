@@ -12,11 +12,12 @@ import (
 	"minion/pkg/session"
 )
 
-func (r *repl) reset(context.Context, string) error {
+func (r *repl) reset(ctx context.Context, _ string) error {
 	old := r.app.Session
 	if err := r.app.Open(""); err != nil {
 		return err
 	}
+	_ = r.app.Start(ctx) // a turn meets the same error
 	r.warm = false
 	if r.text.Print("new session"); old.Saved() {
 		r.text.Hint("go back with: /resume " + old.ID)

@@ -20,7 +20,7 @@ const usualPercent = 85
 func (r *repl) approval(_ context.Context, name string) error {
 	if name == "" {
 		r.text.Print("approval " + r.app.Gate.Level().String())
-		r.text.Hint("the levels: all, low, medium, high, yolo")
+		r.text.Hint("the levels: " + strings.Join(config.ApprovalNames(), ", "))
 		return nil
 	}
 	level, err := config.ParseApproval(name)

@@ -48,7 +48,7 @@ func (j *Judge) path(a access, written string) Part {
 		p.Reason += ", which holds secrets"
 	case a > reading:
 		return j.change(a, p, path, written)
-	case j.inProject(path) || within([]string{j.Scratch, j.Inputs}, path):
+	case j.inProject(path) || workspace.WithinAny([]string{j.Scratch, j.Inputs}, path):
 		p = Part{Reason: onlyReads}
 	default:
 		p.Risk, p.Reason = chat.Medium, p.Reason+", outside the project"
@@ -81,7 +81,7 @@ func (j *Judge) change(a access, p Part, path, written string) Part {
 		}
 	case slices.ContainsFunc(j.Temp, clears) || slices.ContainsFunc(j.Writable, clears):
 		p.Reason = verbs[a] + " all of " + j.name(whole)
-	case within(j.Writable, path) || j.inTemp(a, path, written):
+	case workspace.WithinAny(j.Writable, path) || j.inTemp(a, path, written):
 		p.Risk = chat.Medium
 	default:
 		p.Reason += ", outside the project"
@@ -106,7 +106,7 @@ func (j *Judge) name(path string) string {
 
 // isSecret goes by a symlink's own name as well as its target's.
 func (j *Judge) isSecret(path, written string) bool {
-	if within([]string{j.Scratch, j.Inputs}, path) {
+	if workspace.WithinAny([]string{j.Scratch, j.Inputs}, path) {
 		return false
 	}
 	inside := workspace.Within(j.Workspace.Root, path)
@@ -137,7 +137,7 @@ func (j *Judge) inProject(path string) bool {
 		top, _, _ := strings.Cut(rest, "/")
 		return !strings.HasPrefix(top, ".") && top != "bin" && top != "Library"
 	}
-	return workspace.Within(w.Root, path) && (w.Root != "/" || !within(systemDirs, path))
+	return workspace.Within(w.Root, path) && (w.Root != "/" || !workspace.WithinAny(systemDirs, path))
 }
 
 // inTemp reports whether path is a temporary file, and meant as one. A
@@ -148,7 +148,7 @@ func (j *Judge) inTemp(a access, path, written string) bool {
 		return true
 	}
 	w := j.Workspace
-	if !within(j.Temp, path) || strings.HasPrefix(written, w.Root+"/") || len(w.Home) > 1 && workspace.Within(w.Home, path) {
+	if !workspace.WithinAny(j.Temp, path) || strings.HasPrefix(written, w.Root+"/") || len(w.Home) > 1 && workspace.Within(w.Home, path) {
 		return false
 	}
 	return !slices.ContainsFunc(j.Temp, func(temp string) bool {
@@ -159,10 +159,6 @@ func (j *Judge) inTemp(a access, path, written string) bool {
 }
 
 func inGit(path string) bool { return strings.Contains(strings.ToLower(path)+"/", "/.git/") }
-
-func within(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return workspace.Within(dir, path) })
-}
 
 // commonDir returns the deepest folder that holds both clean, absolute paths.
 func commonDir(a, b string) string {

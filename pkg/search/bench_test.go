@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"minion/pkg/spell"
 	"minion/pkg/workspace"
 )
 
@@ -38,7 +39,7 @@ func summarize(s *Scope, out []byte) string {
 			lines, files = lines+n, files+1
 		}
 	}
-	return fmt.Sprintf("%s in %s", plural(lines, "line"), plural(files, "file"))
+	return fmt.Sprintf("%s in %s", spell.Plural(lines, "line"), spell.Plural(files, "file"))
 }
 
 func TestMatchesAreRipgreps(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"minion/pkg/chat"
+	"minion/pkg/spell"
 	"minion/pkg/workspace"
 )
 
@@ -54,10 +54,10 @@ func list(files []*file, tokens int) string {
 		return text
 	}
 	text, n := rows(files, tokens*2/3)
-	text += plural(len(files)-n, "more file")
+	text += spell.Plural(len(files)-n, "more file")
 	separator := ", in "
 	for _, folder := range folders(files[n:]) {
-		more := text + separator + folder.name + " (" + plural(folder.count, "file") + ")"
+		more := text + separator + folder.name + " (" + spell.Plural(folder.count, "file") + ")"
 		if chat.Tokens(more+", …\n") > tokens {
 			return text + ", …\n"
 		}
@@ -87,11 +87,4 @@ func folders(files []*file) []*file {
 	return slices.SortedFunc(maps.Values(byName), func(a, b *file) int {
 		return cmp.Or(b.count-a.count, cmp.Compare(a.name, b.name))
 	})
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

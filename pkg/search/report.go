@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"minion/pkg/chat"
+	"minion/pkg/spell"
 )
 
 const (
@@ -19,6 +20,7 @@ const (
 	numberTokens = 3       // the least that a line's number takes
 	tokenBytes   = 6       // the most bytes that a token of real text averages
 	fewInTests   = 8       // more lines than this in tests are only counted, unless nothing else matched
+	briefTokens  = 200     // about what it costs in time to write the call that would read it
 	fileTokens   = 25      // what a file with a line or two takes
 )
 
@@ -120,15 +122,20 @@ func (r *report) load(ctx context.Context, p *pattern, files []*file) {
 	r.focus = focus(r.hits)
 }
 
-// focus returns a hit in the one definition that the search is about: the
-// only one of that name, or the one that holds every hit.
+// focus returns a hit in the one definition that the search is about: the one
+// that holds every hit, or the only one of that name. A search that also finds
+// uses may be about those, so it gets the definition only if that is brief.
 func focus(hits []*hit) *hit {
 	if len(hits) == 0 || hits[0].body == "" || hits[0].def.Line == hits[0].def.End {
 		return nil
 	}
 	first := hits[0]
-	if first.defines() && (len(hits) == 1 || hits[1].rank > first.rank) ||
-		!slices.ContainsFunc(hits, func(h *hit) bool { return h.file != first.file || h.def != first.def }) {
+	elsewhere := func(h *hit) bool { return h.file != first.file || h.def != first.def }
+	if !slices.ContainsFunc(hits, elsewhere) {
+		return first
+	}
+	isUsed := slices.ContainsFunc(hits, func(h *hit) bool { return elsewhere(h) && !h.defines() })
+	if first.defines() && hits[1].rank > first.rank && (!isUsed || chat.Fits(first.body, briefTokens)) {
 		return first
 	}
 	return nil
@@ -145,7 +152,7 @@ func (r *report) digest(ctx context.Context, p *pattern, tokens int) string {
 	if !allFit(r.files, names) {
 		names = tokens / 3
 	}
-	head := fmt.Sprintf("%s in %s", plural(r.total, "matching line"), plural(len(r.files), "file"))
+	head := fmt.Sprintf("%s in %s", spell.Plural(r.total, "matching line"), spell.Plural(len(r.files), "file"))
 	if head += "; for those not shown, narrow the pattern"; len(r.files) > 1 {
 		head += " or path"
 	}

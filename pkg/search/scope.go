@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/git-pkgs/gitignore"
@@ -118,5 +117,5 @@ func (s *Scope) each(ctx context.Context, fn func(path string) error) error {
 
 // isSecret reports whether a search passes over the file at path.
 func (s *Scope) isSecret(path string) bool {
-	return secret.IsFile(path) || slices.ContainsFunc(s.private, func(p string) bool { return workspace.Within(p, path) })
+	return secret.IsFile(path) || workspace.WithinAny(s.private, path)
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"minion/pkg/chat"
+	"minion/pkg/spell"
 )
 
 // Limits on a search. Past the last two it reports what it has found so far.
@@ -74,7 +75,7 @@ func findFiles(ctx context.Context, s *Scope, q Query) (chat.Result, error) {
 		tokens = q.Digest - chat.Tokens(notes)
 		slices.SortStableFunc(files, func(a, b *file) int { return strings.Count(a.name, "/") - strings.Count(b.name, "/") })
 	}
-	return chat.Result{Text: notes + list(files, tokens), Summary: plural(len(files), "file")}, err
+	return chat.Result{Text: notes + list(files, tokens), Summary: spell.Plural(len(files), "file")}, err
 }
 
 func findLines(ctx context.Context, s *Scope, q Query) (chat.Result, error) {
@@ -163,13 +164,13 @@ func (t *tally) result(ctx context.Context, s *Scope, p *pattern, q Query, note 
 	}
 	return chat.Result{
 		Text:    note + describe(ctx, s, p, t.files, whole-chat.Tokens(note), q.Digest-chat.Tokens(note)),
-		Summary: plural(total, "line") + " in " + plural(len(t.files), "file"),
+		Summary: spell.Plural(total, "line") + " in " + spell.Plural(len(t.files), "file"),
 	}
 }
 
 // nothing says that nothing was found, and the likeliest reason.
 func (t *tally) nothing(q Query) string {
-	text := "no matches in " + plural(t.searched, "file")
+	text := "no matches in " + spell.Plural(t.searched, "file")
 	switch {
 	case t.searched == 0 && t.binary > 0:
 		return text + "; binary files are not searched"
@@ -206,5 +207,5 @@ func passedOver(s *Scope, kind string, paths []string) string {
 	if len(names) < len(paths) {
 		names = append(names, "…")
 	}
-	return fmt.Sprintf("passed over %s: %s\n", plural(len(paths), kind), strings.Join(names, ", "))
+	return fmt.Sprintf("passed over %s: %s\n", spell.Plural(len(paths), kind), strings.Join(names, ", "))
 }

@@ -71,6 +71,14 @@ func TestFewHitsComeWhole(t *testing.T) {
 	})
 }
 
+func TestALongDefinitionComesOnlyIfNoUseMatches(t *testing.T) {
+	long := "def total():\n" + strings.Repeat("    print(first, second, third)\n", 40)
+	wantResults(t, project(t, map[string]string{"cart.py": long, "app.py": "total()\ndef total_due(): pass\n"}), [][3]string{
+		{`total\(`, "", "cart.py\n1: def total():\n\napp.py\n1: total()"},
+		{"def total", "", "cart.py:1-41\n" + long + "\napp.py\n2: def total_due(): pass"},
+	})
+}
+
 func TestPatternsAsModelsWriteThem(t *testing.T) {
 	wantResults(t, project(t, map[string]string{"a.txt": "f(x) = a[0]\nOther\n", "d/b.md": ""}), [][3]string{
 		{"f(x", "", "searched as plain text, since it is no valid regexp (missing closing ))\na.txt\n1: f(x) = a[0]"},

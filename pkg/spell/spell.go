@@ -1,4 +1,5 @@
-// Package spell finds the name that a misspelt one was meant to be.
+// Package spell words what many messages say: the name that a misspelt one
+// was meant to be, a count, and a list that may be too long.
 package spell
 
 import (

@@ -13,3 +13,11 @@ func TestNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestListCountsWhatItLeavesOut(t *testing.T) {
+	for few, want := range map[int]string{1: "a and 2 more", 2: "a, b and 1 more", 3: "a, b, c"} {
+		if got := List([]string{"a", "b", "c"}, few); got != want {
+			t.Errorf("List of %d: got %q, want %q", few, got, want)
+		}
+	}
+}

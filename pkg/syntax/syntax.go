@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"minion/pkg/outline"
+
 	"github.com/pelletier/go-toml/v2"
 	sh "mvdan.cc/sh/v3/syntax"
 )
@@ -75,7 +77,7 @@ func lineAt(src []byte, offset int) int {
 
 func parserFor(path string, src []byte) func([]byte) []Error {
 	ext := strings.ToLower(filepath.Ext(path))
-	switch shell := interpreter(src); {
+	switch shell := outline.Interpreter(src); {
 	case ext == ".go":
 		return parseGo
 	case ext == ".json" && !allowsComments(path):
@@ -86,19 +88,6 @@ func parserFor(path string, src []byte) func([]byte) []Error {
 		return parseShell
 	}
 	return nil
-}
-
-// interpreter returns the program that src's #! line names, or "".
-func interpreter(src []byte) string {
-	line, _, _ := bytes.Cut(src, []byte("\n"))
-	if line, ok := bytes.CutPrefix(line, []byte("#!")); ok {
-		for word := range strings.FieldsSeq(string(line)) {
-			if name := filepath.Base(word); name != "env" && word[0] != '-' {
-				return name
-			}
-		}
-	}
-	return ""
 }
 
 // allowsComments reports whether path is named .json but read more leniently.

@@ -12,6 +12,7 @@ import (
 
 	"minion/pkg/chat"
 	"minion/pkg/shell"
+	"minion/pkg/spell"
 )
 
 const (
@@ -99,10 +100,8 @@ func commandOutcome(res *shell.Result, timeout time.Duration) (summary, notes st
 		notes = "\n[" + summary + "]"
 	case res.Output.Lines == 0:
 		summary = "no output"
-	case res.Output.Lines == 1:
-		summary = "1 line"
 	default:
-		summary = fmt.Sprintf("%d lines", res.Output.Lines)
+		summary = spell.Plural(res.Output.Lines, "line")
 	}
 	if res.Job != 0 {
 		summary += ", left running"

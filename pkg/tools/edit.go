@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,10 @@ func draftEdit(ctx context.Context, c *fileChange, in chat.Input) error {
 		replace = edit.ReplaceAll
 	}
 	made, err := replace(c.old, in.Args.String("old"), in.Args.String("new"))
+	if errors.Is(err, edit.ErrUnlike) {
+		return cmp.Or(c.showing(in.Digest, "%s: %w. Copy it from the file:", c.name, err),
+			fmt.Errorf("%s: %w. Read the file and copy the text from there", c.name, err))
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.name, err)
 	}
@@ -62,7 +67,7 @@ func draftEdit(ctx context.Context, c *fileChange, in chat.Input) error {
 	}
 	// The model must know what is there, to edit it again.
 	_, rest := cutLines(plainText(c.new), made.From-1)
-	if lines, _ := cutLines(rest, made.To-made.From+1); in.Args.String("new") != "" && fitsIn(lines, in.Digest/4) {
+	if lines, _ := cutLines(rest, made.To-made.From+1); in.Args.String("new") != "" && chat.Fits(lines, in.Digest/4) {
 		c.report += "\n" + lines
 	}
 	return nil

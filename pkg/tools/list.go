@@ -82,7 +82,7 @@ func listFolder(t target, pattern string, budget int) (chat.Result, error) {
 		for _, e := range entries[:min(len(entries), budget)] { // each takes a token at least
 			lines = append(lines, describeEntry(t.path, e, sizes))
 		}
-		if res.Text = strings.Join(lines, "\n"); len(lines) == len(entries) && fitsIn(res.Text, budget) {
+		if res.Text = strings.Join(lines, "\n"); len(lines) == len(entries) && chat.Fits(res.Text, budget) {
 			return res, nil
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"minion/pkg/chat"
+	"minion/pkg/spell"
 )
 
 // headerRoom is the tokens kept for what a partial view says about itself.
@@ -90,13 +91,13 @@ func (r reader) read(ctx context.Context) (res chat.Result, err error) {
 // firstLook gives the whole of a file of ordinary size, and else its outline
 // or its first page.
 func (r reader) firstLook(limit int) (chat.Result, error) {
-	if !r.whole() || r.lines > limit || !fitsIn(r.text, r.in.Budget) {
+	if !r.whole() || r.lines > limit || !chat.Fits(r.text, r.in.Budget) {
 		if defs := r.definitions(); worthOutlining(defs) {
 			return r.outline(defs, 1), nil
 		}
 	}
 	// Where a full page would still be a small part, a taste serves as well.
-	if !fitsIn(r.text, 8*r.in.Budget) {
+	if !chat.Fits(r.text, 8*r.in.Budget) {
 		return r.page(1, limit, r.in.Digest)
 	}
 	return r.page(1, limit, r.in.Budget)
@@ -106,11 +107,11 @@ func (r reader) firstLook(limit int) (chat.Result, error) {
 func (r reader) page(from, limit, budget int) (chat.Result, error) {
 	_, rest := cutLines(r.text, from-r.first)
 	if rest == "" {
-		return chat.Result{}, fmt.Errorf("offset %d is past the end: %s has %s", from, r.name, lineCount(r.first-1+countLines(r.text)))
+		return chat.Result{}, fmt.Errorf("offset %d is past the end: %s has %s", from, r.name, spell.Plural(r.first-1+countLines(r.text), "line"))
 	}
 	wanted, _ := cutLines(rest, limit)
-	if r.whole() && len(wanted) == len(r.text) && fitsIn(wanted, budget) {
-		return chat.Result{Text: wanted, Summary: lineCount(r.lines), Views: r.view(1, r.lines)}, nil
+	if r.whole() && len(wanted) == len(r.text) && chat.Fits(wanted, budget) {
+		return chat.Result{Text: wanted, Summary: spell.Plural(r.lines, "line"), Views: r.view(1, r.lines)}, nil
 	}
 	text := chat.Head(wanted, budget-headerRoom)
 	if len(text) < len(wanted) || !r.whole() && !r.ends {
@@ -173,9 +174,6 @@ func (r reader) unlessSeen(res chat.Result) chat.Result {
 	res.Summary = "unchanged"
 	return res
 }
-
-// fitsIn reports whether text takes at most that many tokens, and looks no further.
-func fitsIn(text string, tokens int) bool { return len(chat.Head(text, tokens)) == len(text) }
 
 // cutLines splits text after its first n lines.
 func cutLines(text string, n int) (head, rest string) {

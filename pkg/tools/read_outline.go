@@ -42,13 +42,13 @@ func (r reader) outline(defs []outline.Def, from int) chat.Result {
 	format := func(n int) string { return strings.Join(outline.Format(defs[:n]), "\n") }
 	room := min(r.in.Budget, r.in.Digest*3/2) - headerRoom
 	most := min(len(defs), 4*max(room, 1))
-	n := max(sort.Search(most, func(i int) bool { return !fitsIn(format(i+1), room) }), 1)
+	n := max(sort.Search(most, func(i int) bool { return !chat.Fits(format(i+1), room) }), 1)
 	to, more := r.lines, ""
 	if n < len(defs) {
 		to = max(defs[n].Line-1, defs[0].Line)
 		more = fmt.Sprintf("\n[more: symbol=%q, offset=%d]", everySymbol, to+1)
 	}
-	summary := "outline of " + lineCount(r.lines)
+	summary := "outline of " + spell.Plural(r.lines, "line")
 	return chat.Result{
 		Text:    "[" + summary + "; read by symbol or offset]\n" + format(n) + more,
 		Summary: summary,
@@ -101,7 +101,7 @@ func (r reader) namesakeDefinitions(defs []outline.Def, name string) (chat.Resul
 			return res, err
 		}
 		all.Text, all.Views = all.Text+res.Text, append(all.Views, res.Views...)
-		if !fitsIn(all.Text, room) || len(res.Views) == 0 || res.Views[0].To < d.End {
+		if !chat.Fits(all.Text, room) || len(res.Views) == 0 || res.Views[0].To < d.End {
 			choices := []string{fmt.Sprintf("[%s of %s; pick one by symbol and offset]", all.Summary, name)}
 			for _, d := range defs {
 				choices = append(choices, fmt.Sprintf("%s %d", d.Symbol(), d.Doc))
@@ -128,7 +128,7 @@ func (r reader) unknownSymbol(defs []outline.Def, name string) error {
 	if hint == "" {
 		hint = ". It has:\n" + strings.Join(outline.Format(defs), "\n")
 	}
-	if !fitsIn(hint, r.in.Digest/4) {
+	if !chat.Fits(hint, r.in.Digest/4) {
 		hint = fmt.Sprintf(". Search for it, or list the definitions with symbol=%q", everySymbol)
 	}
 	return fmt.Errorf("%s does not define %s%s", r.name, name, hint)

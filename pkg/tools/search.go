@@ -44,7 +44,7 @@ func planSearch(ctx context.Context, w *workspace.Workspace, private []string, i
 		if workspace.Within(w.Root, t.path) {
 			return nil, t.withNearPaths(ctx, t.failed(err))
 		}
-		return nil, cmp.Or(t.misplaced(ctx, in.Budget), t.failed(err))
+		return nil, cmp.Or(t.misplaced(ctx, in.Budget), t.orient(t.failed(err)))
 	}
 	if err == nil && glob != "" {
 		err = scope.Narrow(glob)

@@ -87,7 +87,7 @@ func (t target) runner(in chat.Input, run runFunc) runFunc {
 		if e, ok := errors.AsType[showingError](err); ok {
 			res.Views = []chat.View{e.view}
 		}
-		if !fitsIn(res.Text, in.Budget) {
+		if !chat.Fits(res.Text, in.Budget) {
 			const mark = "\n[cut]"
 			res.Views = slices.DeleteFunc(res.Views, func(v chat.View) bool { return v.From > 0 })
 			res.Text = chat.Head(chat.Head(res.Text, in.Budget-chat.Tokens(mark)-1)+mark, in.Budget)
@@ -109,12 +109,4 @@ func byteSize(n int64) string {
 		return fmt.Sprintf("%.1f%c", size, units[0])
 	}
 	return fmt.Sprintf("%.0f%c", size, units[0])
-}
-
-// lineCount returns "1 line" or "n lines".
-func lineCount(n int) string {
-	if n == 1 {
-		return "1 line"
-	}
-	return fmt.Sprintf("%d lines", n)
 }

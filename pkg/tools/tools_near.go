@@ -28,10 +28,18 @@ func (t target) withNearPaths(ctx context.Context, err error) error {
 	if path := respell(t.path); path != "" && !slices.Contains(near, path) {
 		near = append(near, path)
 	}
-	if len(near) == 0 && (!workspace.Within(t.w.Root, t.path) || respell(filepath.Dir(t.path)) == "") {
-		return fmt.Errorf(`%w; the working folder is "."%s`, err, glimpse(t.w.Dir))
+	if dir := filepath.Dir(t.path); len(near) == 0 {
+		if info, statErr := os.Stat(dir); statErr == nil && info.IsDir() && dir != t.w.Dir && workspace.Within(t.w.Root, dir) {
+			return fmt.Errorf("%w; its folder is there%s", err, glimpse(dir))
+		}
+		return t.orient(err)
 	}
 	return t.suggest(err, near)
+}
+
+// orient tells a model that has made up a path where it is.
+func (t target) orient(err error) error {
+	return fmt.Errorf(`%w; the working folder is "."%s`, err, glimpse(t.w.Dir))
 }
 
 // glimpse names some of what a folder holds, for a model that is guessing.
@@ -41,7 +49,7 @@ func glimpse(dir string) string {
 	var names []string
 	for _, e := range entries {
 		if !strings.HasPrefix(e.Name(), ".") {
-			names = append(names, e.Name())
+			names = append(names, describeEntry(dir, e, false))
 		}
 	}
 	if len(names) > most {
@@ -66,13 +74,7 @@ func (t target) misplaced(ctx context.Context, budget int) error {
 }
 
 func (t target) suggest(err error, near []string) error {
-	if len(near) == 0 {
-		return err
-	}
-	for i, path := range near {
-		near[i] = t.w.Name(path)
-	}
-	return fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
+	return fmt.Errorf("%w; did you mean %s?", err, strings.Join(t.w.Names(near), " or "))
 }
 
 // namesakes returns a few of the project's files and folders that have t's base

@@ -22,6 +22,9 @@ func (t target) open() (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, t.failed(err)
 	}
+	if info.IsDir() {
+		return nil, nil, fmt.Errorf("%s is a folder%s. Name a file", t.name, glimpse(t.path))
+	}
 	if !info.Mode().IsRegular() {
 		return nil, nil, fmt.Errorf("%s is a %s, not a regular file", t.name, fileKind(info.Mode()))
 	}
@@ -62,8 +65,6 @@ func (t target) failed(err error) error {
 
 func fileKind(mode fs.FileMode) string {
 	switch {
-	case mode.IsDir():
-		return "folder"
 	case mode&fs.ModeNamedPipe != 0:
 		return "FIFO"
 	case mode&fs.ModeSocket != 0:

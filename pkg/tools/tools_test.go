@@ -203,6 +203,7 @@ func TestAWrongPathGetsTheNearOne(t *testing.T) {
 	}
 	c.call("list_dir", "path", "lib/depe").fails("did you mean lib/deep?")
 	c.call("list_dir", "path", "~/workspace").fails(`the working folder is "."`)
+	c.call("search", "pattern", "a", "path", "~/workspace").fails(`the working folder is ".", with lib/ old/ src/`)
 	c.call("list_dir", "path", "deep").fails("did you mean lib/deep?")
 	c.call("list_dir", "path", "**/*.py").fails("give it to search")
 	c.call("search", "pattern", "a", "path", "deep/*.py").fails("did you mean lib/deep?")

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"minion/pkg/chat"
 	"minion/pkg/edit"
+	"minion/pkg/spell"
 )
 
 func writeTool(env Env) *chat.Tool {
@@ -51,7 +53,7 @@ func draftWrite(_ context.Context, c *fileChange, in chat.Input) error {
 	if c.new, err = edit.Rewrite(c.old, content); err != nil {
 		return fmt.Errorf("%s: %w", c.name, err)
 	}
-	c.summary = lineCount(countLines(content))
+	c.summary = spell.Plural(countLines(content), "line")
 	c.report = "wrote " + c.name + ", " + c.summary
 	return nil
 }
@@ -73,10 +75,7 @@ func (c *fileChange) refuseUnseen(in chat.Input, content string) error {
 	case len(views) > 0:
 		return fmt.Errorf("%s has changed since you saw it. Read it again first, %s", c.name, advice)
 	}
-	err := fmt.Errorf("%s exists and you have not read it, so nothing was written.\n"+
-		"To replace the text below, write again; %s.\n%s", c.name, advice, text)
-	if n := countLines(text); fitsIn(err.Error(), in.Budget-headerRoom) {
-		return showingError{err, chat.View{Path: c.path, Sum: sum, From: 1, To: n, Lines: n}}
-	}
-	return fmt.Errorf("%s exists and you have not read it. Use read_file first, %s", c.name, advice)
+	return cmp.Or(
+		c.showing(in.Budget, "%s exists and you have not read it, so nothing was written.\nTo replace the text below, write again; %s.", c.name, advice),
+		fmt.Errorf("%s exists and you have not read it. Use read_file first, %s", c.name, advice))
 }

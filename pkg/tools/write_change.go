@@ -73,6 +73,18 @@ func (c *fileChange) loadOld() error {
 	return nil
 }
 
+// showing returns an error that ends in the file's text, which spares the model
+// a read, or nil if that would take more than the given tokens.
+func (c *fileChange) showing(tokens int, format string, args ...any) error {
+	text := plainText(c.old)
+	err := fmt.Errorf("%w\n%s", fmt.Errorf(format, args...), text)
+	if !chat.Fits(err.Error(), tokens-headerRoom) {
+		return nil
+	}
+	n := countLines(text)
+	return showingError{err, chat.View{Path: c.path, Sum: contentSum(c.old), From: 1, To: n, Lines: n}}
+}
+
 func (c *fileChange) needless(context.Context) (chat.Result, error) {
 	text := c.name + " already has that text"
 	if bytes.ContainsRune(c.old, '\r') {

@@ -72,6 +72,18 @@ func TestARefusedWriteShowsTheFileSoThatOneRetryIsEnough(t *testing.T) {
 	}
 }
 
+func TestAGuessedEditGetsWhatTheModelLacked(t *testing.T) {
+	c := converse(t, map[string]string{"src/a.py": "x = 1\n", "src/long.py": strings.Repeat("x = 1\n", 500)})
+	guess := func(path string) answer { return c.call("edit_file", "path", path, "old", "SELECT name", "new", "y") }
+	guess("src").fails("src is a folder, with a.py long.py")
+	guess("src/none.txt").fails("its folder is there, with a.py long.py")
+	guess("none.txt").fails(`the working folder is ".", with src/`)
+	guess("src/long.py").fails("Read the file").lacks("x = 1")
+	guess("src/a.py").fails("Copy it from the file:\nx = 1\n")
+	c.call("write_file", "path", "src/a.py", "content", "x = 2\n")
+	c.wantFile("src/a.py", "x = 2\n")
+}
+
 func TestAnEditThatMayHaveLostItsIndentationShowsItsLines(t *testing.T) {
 	c := converse(t, map[string]string{"f": "def f():\n    a()\n    b()\n    c()\n"})
 	c.call("edit_file", "path", "f", "old", "a()", "new", "a()\nx()").has("check the indentation", "\n    a()\nx()")

@@ -108,9 +108,7 @@ func (l *Log) private() func(path string) bool {
 		dirs = append(dirs, filepath.Join(l.w.Home, name))
 	}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == l.w.Root || !workspace.Within(l.w.Root, dir) })
-	return func(path string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool { return workspace.Within(dir, path) })
-	}
+	return func(path string) bool { return workspace.WithinAny(dirs, path) }
 }
 
 // addEmptyFolders adds the folders under root that no file leads to.

@@ -15,10 +15,10 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"minion/pkg/spell"
 	"minion/pkg/workspace"
 )
 
@@ -180,11 +180,7 @@ func (l *Log) Uncovered(ctx context.Context, paths []string) string {
 	}
 	const shown = 3
 	slices.Sort(names)
-	list := strings.Join(names[:min(len(names), shown)], ", ")
-	if len(names) > shown {
-		list += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return list + " (too large)"
+	return spell.List(names, shown) + " (too large)"
 }
 
 // Delete forgets the session's turns, and frees their contents unless another

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -59,10 +60,16 @@ func (w *Workspace) Name(path string) string {
 	if rel, err := filepath.Rel(w.Dir, path); err == nil && Within(w.Root, path) {
 		return rel
 	}
-	if len(w.Home) > 1 && Within(w.Home, path) {
-		return "~" + path[len(w.Home):]
+	return ContractHome(path, w.Home)
+}
+
+// Names returns the Name of each path.
+func (w *Workspace) Names(paths []string) []string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = w.Name(path)
 	}
-	return path
+	return names
 }
 
 // Printable returns name, quoted if it could pass for more than one line or is not UTF-8.
@@ -81,10 +88,23 @@ func ExpandHome(name, home string) string {
 	return name
 }
 
+// ContractHome is the inverse of ExpandHome.
+func ContractHome(path, home string) string {
+	if home = strings.TrimSuffix(home, "/"); Within(home, path) && home != "" {
+		return "~" + path[len(home):]
+	}
+	return path
+}
+
 // Within reports whether path is dir or lies under it. Both must be clean.
 func Within(dir, path string) bool {
 	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
 	return path == dir || ok && dir != "" && strings.HasPrefix(rest, "/")
+}
+
+// WithinAny reports whether path is Within one of dirs.
+func WithinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
 }
 
 // maxLinks is the kernel's limit on the symlinks in one path.

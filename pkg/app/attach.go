@@ -7,9 +7,6 @@ import (
 	"minion/pkg/chat"
 )
 
-// Announce emits an event that does not come from a turn.
-func (a *App) Announce(e chat.Event) { a.emit(e) }
-
 // Attach returns a file, or a folder's listing, as the model's own tools would
 // show it. It passes the gate like a call, since the name may have come in a
 // paste. The error is the user's stopping at the question.
@@ -32,9 +29,9 @@ func (a *App) Attach(ctx context.Context, name string) (chat.Result, error) {
 		return res, context.Canceled
 	}
 	if res.Failed {
-		a.notify("%s was not attached: %s", name, res.Summary)
+		a.Notify("%s was not attached: %s", name, res.Summary)
 	} else {
-		a.notify("attached %s: %s", name, res.Summary)
+		a.Notify("attached %s: %s", name, res.Summary)
 	}
 	return res, nil
 }
