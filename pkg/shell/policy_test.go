@@ -9,6 +9,7 @@ import (
 
 	"minion/pkg/chat"
 	"minion/pkg/sandbox"
+	"minion/pkg/workspace"
 )
 
 // newSandboxed is newRunner for a test that needs the sandbox and some programs.
@@ -87,8 +88,8 @@ func TestGitCommitsInARepositoryAndALinkedWorktree(t *testing.T) {
 	succeed(t, r, chat.Medium, "git init -q && "+commit)
 	succeed(t, r, chat.High, "git worktree add -q ../linked")
 
-	o, w := r.o, *r.o.Workspace
-	w.Dir, w.Root, o.Workspace = w.Home+"/linked", w.Home+"/linked", &w
+	o, home := r.o, r.o.Workspace.Home
+	o.Workspace = &workspace.Workspace{Dir: home + "/linked", Root: home + "/linked", Home: home}
 	linked := New(o)
 	defer linked.Close()
 	t.Setenv("GIT_EDITOR", "sleep 300;")

@@ -38,12 +38,20 @@ func (w *Workspace) Files(ctx context.Context, dir string, fn func(path string) 
 	return t.list(dir, entries)
 }
 
-// globalIgnoreFile returns the path of the user's own ignore rules.
+// globalIgnoreFile returns the path of the user's own ignore rules in dir.
+// Git is asked once, since that takes longer than listing a small project.
 func (w *Workspace) globalIgnoreFile(ctx context.Context, dir string) string {
-	return cmp.Or(
+	if path, ok := w.ignoreFiles.Load(dir); ok {
+		return path.(string)
+	}
+	path := cmp.Or(
 		strings.TrimSpace(git(ctx, dir, "config", "--path", "core.excludesFile")),
 		cmp.Or(os.Getenv("XDG_CONFIG_HOME"), w.Home+"/.config")+"/git/ignore",
 	)
+	if ctx.Err() == nil {
+		w.ignoreFiles.Store(dir, path)
+	}
+	return path
 }
 
 // git returns what a git command prints, which is nothing if it fails.

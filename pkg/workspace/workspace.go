@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -19,6 +20,8 @@ type Workspace struct {
 	Dir  string // where relative paths start and commands run
 	Root string // the top of the repository that holds Dir, or else Dir
 	Home string // the user's home folder
+
+	ignoreFiles sync.Map // see globalIgnoreFile
 }
 
 // Open returns the workspace of dir. A repository that is the home folder, as
