@@ -69,6 +69,7 @@ func BenchmarkAgainstRipgrep(b *testing.B) {
 		{"alternation", "Hijack|Flusher|ErrShortWrite|Deadline"},
 		{"regexp-with-literal", `func \w+Handler\(`},
 		{"no-literal", `[A-Z]{5}[0-9]{3}[a-z]`},
+		{"common-classes", `\w+\s+\w+\W\s\w$`},
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			var cpu, wall, rgCPU, rgWall time.Duration

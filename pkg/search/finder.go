@@ -103,8 +103,7 @@ type cursor struct {
 	at      [2 * maxLiterals]int32
 }
 
-// next returns the span of a literal in the first line of text[from:] that
-// has one, or -1.
+// next implements filter.
 func (f *finder) next(c *cursor, text []byte, from int) (start, end int) {
 	if f.grams != nil {
 		return f.sample(text, from)

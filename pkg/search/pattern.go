@@ -9,12 +9,18 @@ import (
 )
 
 // A pattern finds the lines that a regular expression matches. Where every
-// match must hold one of a few literals, the expression sees only the lines
-// that have one. It is safe for concurrent use.
+// match must hold one of a few literals, or a streak, the expression sees only
+// the lines that have one. It is safe for concurrent use.
 type pattern struct {
 	re     *regexp.Regexp
-	finder *finder // nil if there are no such literals
-	exact  bool    // each literal is a match in itself
+	filter filter // nil if there is neither
+	exact  bool   // what the filter finds is a match in itself
+}
+
+// A filter finds what every match must hold.
+type filter interface {
+	// next returns a span of it in the first line of text[from:] that has one, or -1.
+	next(c *cursor, text []byte, from int) (start, end int)
 }
 
 func compile(expr string) (*pattern, error) {
@@ -27,8 +33,11 @@ func compile(expr string) (*pattern, error) {
 		return nil, err
 	}
 	x := extractor{fold: foldsCase(tree)}
-	if literals := x.required(tree); literals != nil {
-		p.finder = newFinder(literals, x.fold)
+	literals := x.required(tree)
+	if s := rarestStreak(tree, 1); s != nil && s.beats(literals) {
+		p.filter = s
+	} else if literals != nil {
+		p.filter = newFinder(literals, x.fold)
 		foldsAll := strings.HasPrefix(expr, "(?i)") && !strings.Contains(expr[1:], "(?")
 		p.exact = x.expand(tree) != nil && (!x.fold || foldsAll)
 	}
@@ -48,8 +57,8 @@ func (p *pattern) matches(text []byte) iter.Seq[match] {
 		var c cursor
 		for from := 0; from < len(text); {
 			start, end := from, from
-			if p.finder != nil {
-				if start, end = p.finder.next(&c, text, from); start < 0 {
+			if p.filter != nil {
+				if start, end = p.filter.next(&c, text, from); start < 0 {
 					return
 				}
 			}
