@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,24 +32,41 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var buildMinion = sync.OnceValues(func() ([]byte, error) { return goBuild("minion", "../minion") })
+var (
+	buildMinion = sync.OnceValues(func() ([]byte, error) { return goBuild("minion", "../minion") })
+	buildRacing = sync.OnceValues(func() ([]byte, error) { return goBuild("racing/minion", "-race", "../minion") })
+)
 
 // goBuild builds a program into buildDir.
 func goBuild(name string, args ...string) ([]byte, error) {
 	args = append([]string{"build", "-buildvcs=false", "-o", filepath.Join(buildDir, name)}, args...)
 	cmd := exec.Command("go", args...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if !slices.Contains(args, "-race") {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
 	return cmd.CombinedOutput()
 }
 
-// binary returns the path of minion, which is built on first use. The test
-// cache does not see its sources, so run these tests with -count=1.
+// binary returns the path of minion, which is built on first use, and with the
+// race detector if the tests have it. The test cache does not see its sources,
+// so run these tests with -count=1.
 func binary(t testing.TB) string {
 	t.Helper()
-	if out, err := buildMinion(); err != nil {
-		t.Fatalf("building minion: %v\n%s", err, out)
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return built(t, buildRacing, "racing/minion")
 	}
-	return filepath.Join(buildDir, "minion")
+	return plainBinary(t)
+}
+
+// plainBinary is binary without the race detector, whatever the tests have.
+func plainBinary(t testing.TB) string { return built(t, buildMinion, "minion") }
+
+func built(t testing.TB, build func() ([]byte, error), name string) string {
+	t.Helper()
+	if out, err := build(); err != nil {
+		t.Fatalf("building %s: %v\n%s", name, err, out)
+	}
+	return filepath.Join(buildDir, name)
 }
 
 // cleanEnv returns an environment that has nothing of the user's but PATH.
@@ -55,6 +74,7 @@ func binary(t testing.TB) string {
 func cleanEnv(home, tmp, url string) []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + tmp, "LANG=C.UTF-8", "MINION_DETECT=" + url,
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
 	}
 }
 

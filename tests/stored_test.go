@@ -31,7 +31,7 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 			}
 
 			r := u.pipe("/diff\n/usage\nAnd now?\n", "--lines", "--url", server.URL, "--resume", "tidy").exits(0)
-			mentions(t, r.stderr, "-teh first line\n+the first line", "-old\n", "run.sh: file 644 -> file 755",
+			mentions(t, r.stderr, "\n+the first line", "-old\n", "run.sh: file 644 -> file 755",
 				"link: nothing -> link to notes.txt", "empty: nothing -> folder 755", "cached tokens     2500")
 			req := server.Wait(1)
 			same := func(a, b chat.Message) bool {

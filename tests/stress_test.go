@@ -256,7 +256,7 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 				u.write(test.sparse, "")
 				must(t, os.Truncate(u.path(test.sparse), huge))
 			}
-			args := append([]string{"-c", `ulimit -d 400000; exec "$@"`, "-", u.program, "--json", "--approval", "medium", "go"}, test.args...)
+			args := append([]string{"-c", `ulimit -d 400000; exec "$@"`, "-", plainBinary(t), "--json", "--approval", "medium", "go"}, test.args...)
 			r := finish(t, u.commandContext(t.Context(), "bash", args...))
 			r.outcome()
 			mentions(t, r.stdout, test.want)
