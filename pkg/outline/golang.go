@@ -17,14 +17,15 @@ func parseGo(src *source) []Def {
 	return defs
 }
 
-// withoutBodies empties the lines of those function bodies that gofmt's layout
+// withoutBodies empties the lines of those functions and tables that gofmt's layout
 // makes plain to see, which spares the parser most of its work.
 func withoutBodies(src *source) []byte {
 	text := make([]byte, 0, len(src.text)/2)
 	for n := 1; n <= len(src.starts); n++ {
 		line := src.line(src.text, n)
 		text = append(text, line...)
-		if !bytes.HasPrefix(line, []byte("func ")) || !bytes.HasSuffix(line, []byte(" {\n")) {
+		declares := bytes.HasPrefix(line, []byte("func ")) || bytes.HasPrefix(line, []byte("var "))
+		if !declares || !bytes.HasSuffix(line, []byte("{\n")) {
 			continue
 		}
 		end := n + 1

@@ -54,6 +54,8 @@ func parsePython(src *source) []Def {
 			_, first, rest = split(rest)
 		}
 		switch name := string(rest[:wordEnd(rest, 0)]); {
+		case first == "def" && bytes.HasSuffix(rest, []byte(": ...")): // a stub or an overload
+			d.Name, d.Kind = name, Decl
 		case first == "def":
 			d.Name, d.Kind = name, Func
 		case first == "class", first == "type" && indent == 0:

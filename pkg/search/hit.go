@@ -96,7 +96,9 @@ func locate(hits []*hit, matches []match, defs []outline.Def, src []byte) {
 		if line, start := findName(def, lines); line == h.line {
 			m, end := matches[i], start+len(def.Name)
 			if m.start < end && m.end > start || m.end <= start && len(bytes.TrimSpace(lines[line-1][:m.start])) == 0 {
-				h.rank = rankOfName(m, start, end)
+				if h.rank = rankOfName(m, start, end); def.Kind == outline.Decl {
+					h.rank = rankDefines // so that the one with the body comes first
+				}
 			}
 		}
 		if last != nil && last.def == def {

@@ -11,7 +11,7 @@ type rank int
 
 const (
 	rankNamed   rank = iota // it defines the very name that was matched
-	rankDefines             // it defines a name that holds the match
+	rankDefines             // it declares that name, or defines one that holds the match
 	rankCode
 	rankComment
 )

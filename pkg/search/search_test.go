@@ -79,6 +79,16 @@ func TestALongDefinitionComesOnlyIfNoUseMatches(t *testing.T) {
 	})
 }
 
+func TestADeclarationDoesNotHideTheDefinition(t *testing.T) {
+	wantResults(t, project(t, map[string]string{
+		"a.pyi": "def total(\n    n: int,\n) -> int: ...\n", "b.py": "def total(n):\n    return n\n",
+		"a.h": "int sum(int n);\n", "b.c": "int sum(int n) {\n  return n;\n}\n",
+	}), [][3]string{
+		{"total", "", "b.py:1-2\ndef total(n):\n    return n\n\na.pyi\n1: def total("},
+		{"sum", "", "b.c:1-3\nint sum(int n) {\n  return n;\n}\n\na.h\n1: int sum(int n);"},
+	})
+}
+
 func TestPatternsAsModelsWriteThem(t *testing.T) {
 	wantResults(t, project(t, map[string]string{"a.txt": "f(x) = a[0]\nOther\n", "d/b.md": ""}), [][3]string{
 		{"f(x", "", "searched as plain text, since it is no valid regexp (missing closing ))\na.txt\n1: f(x) = a[0]"},
