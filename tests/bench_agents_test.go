@@ -139,11 +139,8 @@ type processCost struct {
 // and a function that returns the cost once the command has ended.
 func (tr *trial) launch(ctx context.Context, server http.Handler, words ...string) (*exec.Cmd, func() processCost) {
 	t := tr.t
-	if out, err := buildLauncher(); err != nil {
-		t.Fatalf("building the launcher: %v\n%s", err, out)
-	}
 	writable := filepath.Dir(tr.dir) + string(os.PathListSeparator) + tr.goCache
-	words = slices.Concat(isolation(), []string{filepath.Join(buildDir, "launch"), tr.address, writable}, words)
+	words = slices.Concat(isolation(), []string{built(t, buildLauncher, "launch"), tr.address, writable}, words)
 	cmd := tr.commandContext(ctx, words[0], words[1:]...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

@@ -17,88 +17,11 @@ var (
 
 // A benchTask is a whole task on real code, with the calls of a model that makes no mistake.
 type benchTask struct {
-	language, name string
-	setup, check   string // shell commands, before and after
-	prompt         string
-	script         func(*actor)
+	code, name   string
+	setup, check string // shell commands, before and after
+	prompt       string
+	script       func(*actor)
 }
-
-var benchTasks = []benchTask{{
-	language: "Go", name: "fix a failing test",
-	setup:  `perl -pi -e 's/\*i \+ 1/*i + 2/' count.go`,
-	prompt: "go test fails. Fix the code.",
-	script: func(a *actor) {
-		a.run("go test")
-		a.need("count_test.go")
-		a.read("count.go")
-		a.edit("count.go", "*i + 2", "*i + 1")
-		a.run("go test")
-		a.need("PASS")
-	},
-	check: "go test",
-}, {
-	language: "Python", name: "follow a caller",
-	prompt: "Who calls make_default_short_help, and what does that caller prefer to it?",
-	script: func(a *actor) {
-		a.lookUp(lookup{`make_default_short_help\(`, 15, "core.py", "get_short_help_str", "inspect.cleandoc(self.short_help)"})
-	},
-}, {
-	language: "Go", name: "find a definition",
-	prompt: "What does the function stripUnknownFlagValue return when a value follows the flag?",
-	script: func(a *actor) {
-		a.lookUp(lookup{"func stripUnknownFlagValue", 0, "flag.go", "stripUnknownFlagValue", "return args[1:]"})
-	},
-}, {
-	language: "Go", name: "list the uses of a name",
-	prompt: "Which files use NoOptDefVal?",
-	script: func(a *actor) {
-		a.search("NoOptDefVal", "-l")
-		a.need("flag.go", "bool.go", "count.go", "golangflag.go", "README.md")
-	},
-}, {
-	language: "Python", name: "change a class",
-	prompt: `Make the class BoolParamType take "enabled" as true.`,
-	script: func(a *actor) {
-		a.lookUp(lookup{"class BoolParamType", 0, "types.py", "BoolParamType", `"y", "on"}`})
-		a.edit("types.py", `"y", "on"}`, `"y", "on", "enabled"}`)
-	},
-	check: `grep -q '"on", "enabled"}' types.py`,
-}, {
-	language: "Python", name: "rename across files",
-	prompt: "Rename split_opt to split_option everywhere.",
-	script: func(a *actor) {
-		a.search(`\bsplit_opt\b`, "")
-		a.need("core.py", "formatting.py", "parser.py")
-		a.run(`perl -pi -e 's/\bsplit_opt\b/split_option/g' core.py formatting.py parser.py`)
-	},
-	check: "grep -q 'def split_option' parser.py && ! grep -w split_opt *.py",
-}, {
-	language: "JavaScript", name: "explain a long method",
-	prompt: "What does the method parseOptions in lib/command.js return?",
-	script: func(a *actor) {
-		a.lookUp(lookup{`parseOptions\(.*\{`, 0, "lib/command.js", "parseOptions", "return { operands, unknown }"})
-	},
-}, {
-	language: "JavaScript", name: "reword an error",
-	prompt: `Change the error "required option ... not specified" to end in "is missing".`,
-	script: func(a *actor) {
-		const old = "' not specified`"
-		a.search("required option .* not specified", "")
-		if a.agent.name == "crush" { // which edits only what it has viewed
-			a.need("1933")
-			a.read("lib/command.js", "offset", 1932, "limit", 1)
-		}
-		a.edit("lib/command.js", old, "' is missing`")
-	},
-	check: `grep -q "required option .* is missing" lib/command.js`,
-}, {
-	language: "JavaScript", name: "explain a small file",
-	prompt: "How does lib/suggestSimilar.js choose its suggestions?",
-	script: func(a *actor) {
-		a.read("lib/suggestSimilar.js")
-		a.need("maxDistance = 3", "similarity > minSimilarity")
-	},
-}}
 
 // record runs the task on a copy of its code.
 func (task benchTask) record(t *testing.T, agent contender, code string) recording {
@@ -111,47 +34,56 @@ func (task benchTask) record(t *testing.T, agent contender, code string) recordi
 	return rec
 }
 
-// benchCode returns the folder of real code in a language, or "" if it is not installed.
-func benchCode(t *testing.T, language string) string {
-	dir := cached(t, "code/python/click")
-	switch language {
-	case "JavaScript":
-		dir = cached(t, "code/javascript/node_modules/commander")
-	case "Go":
-		binary(t) // the build downloads the module
-		list := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/spf13/pflag")
-		dir = strings.TrimSpace(finish(t, list).exits(0).stdout)
+// benchCode returns the folder of a library's code, or "" if it is not installed.
+func benchCode(t *testing.T, name string) string {
+	module := func(path string) string {
+		binary(t) // the build downloads it
+		return strings.TrimSpace(finish(t, exec.Command("go", "list", "-m", "-f", "{{.Dir}}", path)).exits(0).stdout)
 	}
+	dir := map[string]string{
+		"pflag":          module("github.com/spf13/pflag"),
+		"go-toml":        module("github.com/pelletier/go-toml/v2"),
+		"click":          cached(t, "code/python/click"),
+		"more-itertools": cached(t, "code/python/more_itertools"),
+		"commander":      cached(t, "code/javascript/node_modules/commander"),
+		"express":        cached(t, "code/javascript/node_modules/express"),
+	}[name]
 	if _, err := os.Stat(dir); err != nil {
-		t.Logf("skipping a task in %s: scripts/bench-setup installs its code", language)
+		t.Logf("skipping a task on %s: scripts/bench-setup installs it", name)
 		return ""
 	}
 	return dir
 }
 
 func TestBenchTasks(t *testing.T) {
+	t.Run("held-out", func(t *testing.T) { compareOn(t, heldOutTasks, *prefillFlag) })
+	t.Run("practice", func(t *testing.T) { compareOn(t, practiceTasks, 0) })
+}
+
+// compareOn prints the tables for some tasks, and times the prefill of the first few.
+func compareOn(t *testing.T, tasks []benchTask, timed int) {
 	agents := chosenContenders(t, allAgents)
 	tokens, results, steps, times := newComparison(agents), newComparison(agents), newComparison(agents), newComparison(agents)
-	for i, task := range benchTasks {
-		code := benchCode(t, task.language)
+	for i, task := range tasks {
+		code := benchCode(t, task.code)
 		if code == "" {
 			continue
 		}
-		label, recordings := task.language+": "+task.name, map[string]recording{}
+		label, recordings := task.code+": "+task.name, map[string]recording{}
 		for _, agent := range agents {
 			recordings[agent.name] = task.record(t, agent, code)
 		}
 		tokens.add(label, func(agent contender) float64 { return total(recordings[agent.name].uncached(t)) })
 		results.add(label, func(agent contender) float64 { return recordings[agent.name].resultTokens(t) })
 		steps.add(label, func(agent contender) float64 { return float64(len(recordings[agent.name].requests)) })
-		if i < *prefillFlag {
+		if i < timed {
 			times.add(label, func(agent contender) float64 { return prefillSeconds(t, recordings[agent.name]) })
 		}
 	}
 	printTable("Whole tasks: uncached prompt tokens", tokens.withTotal())
 	printTable("Whole tasks: the part that is tool results", results.withTotal())
 	printTable("Whole tasks: requests", steps.withTotal())
-	if *prefillFlag > 0 {
+	if timed > 0 {
 		printTable("Whole tasks: seconds of prefill, from an empty cache", times.withTotal())
 	}
 }
