@@ -79,7 +79,7 @@ type Session struct {
 func (s Store) New(id string) (*Session, error) {
 	now := time.Now()
 	if id == "" {
-		var random [3]byte
+		var random [4]byte // enough for hundreds of tasks that start in one second
 		rand.Read(random[:])
 		id = fmt.Sprintf("%s-%x", now.Format("20060102-150405"), random)
 	}

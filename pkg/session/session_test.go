@@ -87,7 +87,7 @@ func TestEverythingComesBack(t *testing.T) {
 	if !reflect.DeepEqual(stored(back), stored(s)) || back.Title != "fix <a> & é" {
 		t.Errorf("got  %+v\nwant %+v", stored(back), stored(s))
 	}
-	if !regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{6}$`).MatchString(s.ID) {
+	if !regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{8}$`).MatchString(s.ID) {
 		t.Errorf("the id is %s", s.ID)
 	}
 	if text := content(store, s.ID+".json"); !strings.Contains(text, "\n"+`{"role":"user","content":"fix <a> & é"},`+"\n") {
