@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"minion/tests/mock"
 )
@@ -42,14 +43,16 @@ func BenchmarkStop(b *testing.B) {
 	for _, wait := range waits {
 		for name, key := range map[string]string{"Esc": keyEsc, "Ctrl+C": ctrlC} {
 			b.Run(name+" during "+wait.name, func(b *testing.B) {
-				for range b.N {
-					b.StopTimer()
+				var stopping time.Duration
+				for b.Loop() {
 					server := mock.New(b, wait.reply)
 					p := newUser(b, server.URL).repl("--approval", "high").enter("go").see(wait.shows)
-					b.StartTimer()
+					start := time.Now()
 					p.press(key).ready()
+					stopping += time.Since(start)
+					p.press(ctrlD).exits(0)
 				}
-				b.StopTimer()
+				b.ReportMetric(float64(stopping)/float64(b.N), "ns/op")
 			})
 		}
 	}

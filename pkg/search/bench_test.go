@@ -27,7 +27,7 @@ func ripgrep(t testing.TB, s *Scope, pattern string) *exec.Cmd {
 	if _, err := exec.LookPath("rg"); err != nil {
 		t.Skip("needs rg")
 	}
-	return exec.Command("rg", "--no-config", "--hidden", "--no-require-git", "--count", "--null", "-e", pattern, s.Path)
+	return exec.Command("rg", "--no-config", "--no-unicode", "--hidden", "--no-require-git", "--count", "--null", "-e", pattern, s.Path)
 }
 
 // summarize turns ripgrep's counts into a result's summary, less secret files.
