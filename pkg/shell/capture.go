@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,7 +67,7 @@ func (c *capture) write(p []byte) {
 }
 
 func (c *capture) add(line string, ended bool) {
-	line = c.mask(line)
+	line = c.mask(strings.Replace(line, gate, "", 1)) // bash quotes a line that it cannot parse
 	c.log.add(line, ended)
 	if c.out != nil {
 		c.out.add(line, ended)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -80,6 +81,11 @@ func end(ctx context.Context, grace time.Duration, sessions ...session) {
 const watchdog = `while read -r line; do ids=$line; done
 for id in $ids; do kill -s KILL -- "-$id"; pkill -KILL -s "$id"; done`
 
+// gate holds a script until the watchdog has been told of its shell, and ends
+// the shell if this program dies first. It adds no line, so that bash's
+// messages keep their numbers.
+const gate = `read -u 3 _ || exit; exec 3<&-; `
+
 const (
 	closeGrace = 200 * time.Millisecond
 	// sweepInterval is how soon a finished job is forgotten, which must be
@@ -105,8 +111,8 @@ func (r *Runner) IsJob(pid int) bool {
 	return slices.Contains(r.jobs.sessions, session(pid)) || err == nil && slices.Contains(r.jobs.sessions, session(sid))
 }
 
-// add starts a session and follows it.
-func (j *jobs) add(start func() (session, error)) error {
+// add has start start cmd, a shell whose script begins with gate, and follows its session.
+func (j *jobs) add(cmd *exec.Cmd, start func() error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.closed {
@@ -115,11 +121,18 @@ func (j *jobs) add(start func() (session, error)) error {
 	if err := j.startWatchdog(); err != nil {
 		return err
 	}
-	s, err := start()
+	held, release, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	j.set(append(j.sessions, s))
+	defer held.Close()
+	defer release.Close()
+	cmd.ExtraFiles = []*os.File{held}
+	if err := start(); err != nil {
+		return err
+	}
+	j.set(append(j.sessions, session(cmd.Process.Pid)))
+	fmt.Fprintln(release)
 	return nil
 }
 

@@ -136,7 +136,7 @@ func (r *Runner) tempDir() string { return r.o.Scratch + "/tmp" }
 
 // start starts the shell in a session of its own, which has no terminal.
 func (r *Runner) start(c Command, output *os.File) (*exec.Cmd, error) {
-	cmd := exec.Command("bash", "-c", "--", c.Script)
+	cmd := exec.Command("bash", "-c", "--", gate+c.Script)
 	if cmd.Err != nil {
 		return nil, fmt.Errorf("commands need bash; install it: %w", cmd.Err)
 	}
@@ -152,12 +152,7 @@ func (r *Runner) start(c Command, output *os.File) (*exec.Cmd, error) {
 		policy.Loose = c.Plain
 		start = func() error { return policy.Start(cmd) }
 	}
-	return cmd, r.jobs.add(func() (session, error) {
-		if err := start(); err != nil {
-			return 0, err
-		}
-		return session(cmd.Process.Pid), nil
-	})
+	return cmd, r.jobs.add(cmd, start)
 }
 
 const (

@@ -223,6 +223,29 @@ func TestJobsEndWhenTheProgramIsKilled(t *testing.T) {
 	awaitEnd(t, strings.TrimSpace(id))
 }
 
+func TestAShellWhoseOwnerDiesAsItStartsRunsNothing(t *testing.T) {
+	held, release, err := os.Pipe()
+	must(t, err)
+	defer held.Close()
+	must(t, release.Close())
+	cmd := exec.Command("bash", "-c", gate+"echo ran &")
+	cmd.ExtraFiles = []*os.File{held}
+	if out, _ := cmd.CombinedOutput(); len(out) > 0 || cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("got %q, %v", out, cmd.ProcessState)
+	}
+}
+
+func TestAScriptRunsAsInAPlainBash(t *testing.T) {
+	r := newRunner(t, Options{})
+	for _, script := range []string{"echo (", "nope\nnope", "# note\necho $? $# $0 $LINENO", "; :", "echo >&3"} {
+		plain := exec.Command("bash", "-c", script)
+		want, _ := plain.CombinedOutput()
+		if res, out := run(t, r, chat.Low, script); out+"\n" != string(want) || res.Code != plain.ProcessState.ExitCode() {
+			t.Errorf("%q: got %d %q, want %v %q", script, res.Code, out, plain.ProcessState, want)
+		}
+	}
+}
+
 func BenchmarkInterrupt(b *testing.B) {
 	for name, script := range map[string]string{"deaf": "trap '' TERM; echo ready; sleep 300", "flood": "trap '' TERM; yes"} {
 		b.Run(name, func(b *testing.B) {
