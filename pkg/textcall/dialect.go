@@ -72,7 +72,7 @@ var dialects = []dialect{
 }
 
 func one(name, args string) []chat.Call {
-	return []chat.Call{{Name: strings.TrimPrefix(name, "functions."), Args: args}}
+	return []chat.Call{{Name: cmp.Or(strings.TrimPrefix(name, "functions."), name), Args: args}}
 }
 
 // arguments reads an object, which makes it certain that this is a call.
