@@ -111,7 +111,8 @@ func (r *Runner) IsJob(pid int) bool {
 	return slices.Contains(r.jobs.sessions, session(pid)) || err == nil && slices.Contains(r.jobs.sessions, session(sid))
 }
 
-// add has start start cmd, a shell whose script begins with gate, and follows its session.
+// add runs cmd by calling start, and follows its session. The script of cmd
+// must begin with gate, which add opens once the watchdog has been told.
 func (j *jobs) add(cmd *exec.Cmd, start func() error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
